@@ -1,0 +1,154 @@
+//! Evens out the light without flattening a wide short feed.
+//!
+//! Dividing by a local mean would remove both. But light changes gently everywhere, while a short feed is a step
+//! along one line. So a smooth surface is fitted to the *slopes* between neighbouring blocks, and the few steps
+//! count as outliers: what lies behind a step keeps its full depth, however wide it is.
+
+use std::sync::LazyLock;
+
+use image::GrayImage;
+use nalgebra::{SMatrix, SVector};
+use rayon::prelude::*;
+
+/// The value of clean powder in an evened picture.
+pub const POWDER: u8 = 128;
+
+const BLOCKS: usize = 24;
+const DEGREE: usize = 6;
+/// Every product of powers of x and y up to the degree, less the constant, of which slopes say nothing.
+const TERMS: usize = (DEGREE + 1) * (DEGREE + 2) / 2 - 1;
+/// Each pass of the fit trusts a slope less if it is further than this from the last pass's surface.
+const TOLERANCES: [f64; 4] = [1.0, 0.04, 0.015, 0.008];
+/// Log brightness is held as an integer, in this many steps per factor of e.
+const STEPS: f32 = 256.0;
+const RANGE: i32 = 512;
+
+type Terms = SVector<f64, TERMS>;
+
+/// Each pixel's contrast against the powder around it, as the nets take it.
+pub fn even(grey: &GrayImage) -> GrayImage {
+    static LOG: LazyLock<[i16; 256]> =
+        LazyLock::new(|| std::array::from_fn(|grey| (log(grey as f32) * STEPS).round() as i16));
+    // Fine steps for faint contrast, coarse ones for glints and shadows.
+    static CODE: LazyLock<Vec<u8>> = LazyLock::new(|| {
+        let code = |contrast: f32| f32::from(POWDER) + 40.0 * (contrast / 0.12).asinh();
+        (-RANGE..=RANGE).map(|steps| code(steps as f32 / STEPS).round() as u8).collect()
+    });
+    let (log, code) = (&*LOG, CODE.as_slice());
+    let (width, height) = (grey.width() as usize, grey.height() as usize);
+    let light = Light::fit(&block_levels(grey));
+    let xs: Vec<f32> = (0..width).map(|x| centred(x, width) as f32).collect();
+
+    let mut evened = grey.clone();
+    evened.par_chunks_mut(width).enumerate().for_each_init(Vec::new, |lit, (y, row)| {
+        let along_row = light.along_row(centred(y, height));
+        lit.clear();
+        lit.extend(xs.iter().map(|x| along_row.iter().rev().fold(0.0, |sum, term| sum * x + term) * STEPS));
+        for (pixel, lit) in row.iter_mut().zip(lit) {
+            let contrast = i32::from(log[usize::from(*pixel)]).saturating_sub((*lit + 0.5) as i32);
+            *pixel = code[(contrast.clamp(-RANGE, RANGE) + RANGE) as usize];
+        }
+    });
+    evened
+}
+
+fn log(grey: f32) -> f32 {
+    (grey + 1.0).ln()
+}
+
+/// The middle of one of `count` equal spans, on a scale from -1 to 1.
+fn centred(index: usize, count: usize) -> f64 {
+    (2 * index + 1) as f64 / count as f64 - 1.0
+}
+
+fn block_levels(grey: &GrayImage) -> Vec<f64> {
+    let (width, height) = (grey.width() as usize, grey.height() as usize);
+    let span = |block: usize, size: usize| block * size / BLOCKS..(block + 1) * size / BLOCKS;
+    let pixels: &[u8] = grey;
+    (0..BLOCKS * BLOCKS)
+        .map(|block| {
+            let (columns, rows) = (span(block % BLOCKS, width), span(block / BLOCKS, height));
+            let count = columns.len() * rows.len();
+            let sum: u32 =
+                rows.flat_map(|y| &pixels[y * width..][columns.clone()]).map(|&grey| u32::from(grey)).sum();
+            log(sum as f32 / count as f32).into()
+        })
+        .collect()
+}
+
+/// Log brightness of clean powder over the bed.
+struct Light {
+    weights: Terms,
+    level: f64,
+}
+
+impl Light {
+    fn fit(levels: &[f64]) -> Self {
+        let terms: Vec<Terms> = (0..levels.len())
+            .map(|block| {
+                let (x, y) = (centred(block % BLOCKS, BLOCKS), centred(block / BLOCKS, BLOCKS));
+                Terms::from_iterator(powers().map(|(i, j)| x.powi(i as i32) * y.powi(j as i32)))
+            })
+            .collect();
+        let across = (0..levels.len()).filter(|block| block % BLOCKS > 0).map(|block| (block - 1, block));
+        let down = (BLOCKS..levels.len()).map(|block| (block - BLOCKS, block));
+        let slopes: Vec<_> =
+            across.chain(down).map(|(a, b)| (terms[b] - terms[a], levels[b] - levels[a])).collect();
+
+        let mut weights = Terms::zeros();
+        for tolerance in TOLERANCES {
+            let (mut normal, mut target) = (SMatrix::<f64, TERMS, TERMS>::identity() * 1e-9, Terms::zeros());
+            for (terms, slope) in &slopes {
+                let trust = 1.0 / (1.0 + ((slope - terms.dot(&weights)) / tolerance).powi(2));
+                normal.syger(trust, terms, terms, 1.0);
+                target += terms * (trust * slope);
+            }
+            weights = normal.cholesky().map_or(weights, |normal| normal.solve(&target));
+        }
+        // Above the median, because most faults are darker than powder and may cover half of the bed.
+        let mut rest: Vec<f64> =
+            levels.iter().zip(&terms).map(|(level, terms)| level - terms.dot(&weights)).collect();
+        let level = *rest.select_nth_unstable_by(levels.len() * 3 / 5, f64::total_cmp).1;
+        Self { weights, level }
+    }
+
+    /// The coefficients of 1, x, x² and so on at height `y`.
+    fn along_row(&self, y: f64) -> [f32; DEGREE + 1] {
+        let mut row = [0.0; DEGREE + 1];
+        row[0] = self.level;
+        for ((i, j), weight) in powers().zip(&self.weights) {
+            row[i] += weight * y.powi(j as i32);
+        }
+        row.map(|term| term as f32)
+    }
+}
+
+fn powers() -> impl Iterator<Item = (usize, usize)> {
+    (0..=DEGREE).flat_map(|i| (0..=DEGREE - i).map(move |j| (i, j))).skip(1)
+}
+
+#[cfg(test)]
+mod tests {
+    use image::Luma;
+
+    use super::*;
+
+    fn lamp(x: u32, y: u32) -> f32 {
+        180.0 * (-((x as f32 - 200.0).powi(2) + (y as f32 - 400.0).powi(2)) / 300_000.0).exp()
+    }
+
+    #[test]
+    fn uneven_light_becomes_level() {
+        let evened = even(&GrayImage::from_fn(600, 600, |x, y| Luma([lamp(x, y).round() as u8])));
+        assert!(evened.iter().all(|value| value.abs_diff(POWDER) <= 4));
+    }
+
+    #[test]
+    fn a_wide_short_feed_keeps_its_depth_far_from_its_front() {
+        let fed = |x, y| if x + y / 3 < 330 { 0.88 } else { 1.0 };
+        let evened =
+            even(&GrayImage::from_fn(600, 600, |x, y| Luma([(lamp(x, y) * fed(x, y)).round() as u8])));
+        assert!(evened[(40, 300)][0] < POWDER - 28, "{:?}", evened[(40, 300)]);
+        assert!(evened[(500, 300)][0].abs_diff(POWDER) < 6, "{:?}", evened[(500, 300)]);
+    }
+}

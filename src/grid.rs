@@ -1,0 +1,141 @@
+//! One value per square cell of the bed, and the regions that cells form.
+
+use std::ops::{Index, IndexMut, Range};
+
+use image::{GrayImage, Luma};
+use imageproc::region_labelling::{Connectivity, connected_components};
+use serde::{Deserialize, Serialize};
+
+use crate::geometry::BedBox;
+
+/// A cell's position in its grid, counted row by row.
+pub type Cell = usize;
+
+/// How a bed is divided into cells.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Layout {
+    pub columns: usize,
+    pub rows: usize,
+    pub cell_mm: f32,
+}
+
+impl Layout {
+    pub fn cells(&self) -> Range<Cell> {
+        0..self.columns * self.rows
+    }
+
+    pub fn cell_mm2(&self) -> f32 {
+        self.cell_mm * self.cell_mm
+    }
+
+    pub fn extent(&self) -> BedBox {
+        let (right, bottom) = (self.columns as f32 * self.cell_mm, self.rows as f32 * self.cell_mm);
+        BedBox { left: 0.0, top: 0.0, right, bottom }
+    }
+
+    pub fn centre(&self, cell: Cell) -> (f32, f32) {
+        let (column, row) = (cell % self.columns, cell / self.columns);
+        ((column as f32 + 0.5) * self.cell_mm, (row as f32 + 0.5) * self.cell_mm)
+    }
+
+    pub fn cell_at(&self, point: (f32, f32)) -> Option<Cell> {
+        let index = |mm: f32, count: usize| ((mm / self.cell_mm) as usize).min(count - 1);
+        self.extent()
+            .contains(point)
+            .then(|| index(point.1, self.rows) * self.columns + index(point.0, self.columns))
+    }
+
+    pub fn bounds(&self, cells: &[Cell]) -> BedBox {
+        BedBox::holding(cells.iter().map(|&cell| self.centre(cell))).grown(self.cell_mm / 2.0)
+    }
+
+    /// The cells whose centres lie in `area`.
+    pub fn within(&self, area: BedBox) -> impl Iterator<Item = Cell> + use<> {
+        let (columns, rows) = self.spans(area);
+        let stride = self.columns;
+        rows.flat_map(move |row| columns.clone().map(move |column| row * stride + column))
+    }
+
+    fn spans(&self, area: BedBox) -> (Range<usize>, Range<usize>) {
+        let first_from = |mm: f32, count: usize| ((mm / self.cell_mm - 0.5).ceil() as usize).min(count);
+        (
+            first_from(area.left, self.columns)..first_from(area.right, self.columns),
+            first_from(area.top, self.rows)..first_from(area.bottom, self.rows),
+        )
+    }
+
+    /// The cells that pass `member`, grouped where they touch, if only at a corner.
+    pub fn regions(&self, member: impl Fn(Cell) -> bool) -> Vec<Vec<Cell>> {
+        let mask = GrayImage::from_fn(self.columns as u32, self.rows as u32, |column, row| {
+            Luma([member(row as usize * self.columns + column as usize).into()])
+        });
+        let mut regions: Vec<Vec<Cell>> = Vec::new();
+        let labels = connected_components(&mask, Connectivity::Eight, Luma([0]));
+        for (cell, &label) in labels.iter().enumerate().filter(|(_, label)| **label > 0) {
+            regions.resize(regions.len().max(label as usize), Vec::new());
+            regions[label as usize - 1].push(cell);
+        }
+        regions
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Grid<T> {
+    layout: Layout,
+    values: Vec<T>,
+}
+
+impl<T> Grid<T> {
+    pub fn from_fn(layout: Layout, value: impl FnMut(Cell) -> T) -> Self {
+        Self { layout, values: layout.cells().map(value).collect() }
+    }
+
+    pub fn filled(layout: Layout, value: T) -> Self
+    where
+        T: Clone,
+    {
+        Self::from_fn(layout, |_| value.clone())
+    }
+
+    pub fn layout(&self) -> Layout {
+        self.layout
+    }
+
+    pub fn fill(&mut self, area: BedBox, value: T)
+    where
+        T: Clone,
+    {
+        self.layout.within(area).for_each(|cell| self.values[cell] = value.clone());
+    }
+}
+
+impl<T> Index<Cell> for Grid<T> {
+    type Output = T;
+
+    fn index(&self, cell: Cell) -> &T {
+        &self.values[cell]
+    }
+}
+
+impl<T> IndexMut<Cell> for Grid<T> {
+    fn index_mut(&mut self, cell: Cell) -> &mut T {
+        &mut self.values[cell]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const LAYOUT: Layout = Layout { columns: 4, rows: 3, cell_mm: 2.0 };
+
+    #[test]
+    fn a_box_past_the_edge_holds_only_real_cells() {
+        assert_eq!(LAYOUT.within(BedBox::around((8.0, 0.0), 4.0)).collect::<Vec<_>>(), [2, 3, 6, 7]);
+    }
+
+    #[test]
+    fn regions_join_at_corners_but_not_around_the_edge() {
+        assert_eq!(LAYOUT.regions(|cell| [3, 4, 9].contains(&cell)), [vec![3], vec![4, 9]]);
+    }
+}
