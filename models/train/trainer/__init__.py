@@ -1,0 +1,1 @@
+"""Fits, quantizes and exports SmallNet, from what `layerguard dataset` writes."""

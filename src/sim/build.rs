@@ -1,0 +1,262 @@
+//! A whole simulated build: one machine, one layout, and what goes wrong when.
+
+use image::GrayImage;
+use serde::Serialize;
+
+use super::{
+    canvas::Canvas,
+    defects::{self, ShortFeed},
+    dice::Dice,
+    harmless,
+    optics::Optics,
+    part::{Finish, Part, Shape},
+};
+use crate::{camera::Frame, geometry::BedBox};
+
+const BED: BedBox = BedBox { left: 0.0, top: 0.0, right: 250.0, bottom: 250.0 };
+const PLATE_SHOWS_FOR: f32 = 14.0;
+/// The shortest build that leaves room for a failure after the first coats.
+pub const LEAST_LAYERS: u32 = 60;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Story {
+    /// Nothing but harmless look-alikes
+    Healthy,
+    /// Streaks, hopping, a slump and a crumb: worth a warning, never a stop
+    Blemished,
+    /// An overhang curls up until the recoater tears it off
+    Curling,
+    /// A part breaks with no warning
+    Torn,
+    /// A large sliver lands on the bed
+    Debris,
+    /// The powder runs out
+    Starved,
+}
+
+/// How the camera sees the bed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Mount {
+    FillsPicture,
+    BesideRecoater,
+    AtAnAngle,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Failure {
+    pub onset: u32,
+    /// The layer whose recoat wrecks the build. A stop must come in an earlier one.
+    pub crash: u32,
+    pub place: BedBox,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Build {
+    pub seed: u64,
+    pub story: Story,
+    pub layers: u32,
+    pub mount: Mount,
+    pub pixel_mm: f32,
+    pub failure: Option<Failure>,
+    #[serde(skip)]
+    optics: Optics,
+    /// Each as it looks at the end of a healthy build. The first is the one that fails.
+    #[serde(skip)]
+    parts: Vec<Part>,
+    #[serde(skip)]
+    dice: Dice,
+}
+
+impl Build {
+    pub fn new(seed: u64, story: Story, layers: u32) -> Self {
+        let mut dice = Dice::new(seed);
+        let mount = [Mount::FillsPicture, Mount::BesideRecoater, Mount::AtAnAngle][dice.count(0, 2) as usize];
+        let mut optics = Optics::random(&mut dice);
+        if mount == Mount::AtAnAngle {
+            optics.keystone = dice.between(0.06, 0.2);
+        }
+        let parts = lay_out(&mut dice);
+        let crash = layers.max(LEAST_LAYERS) - 5;
+        let onset = match story {
+            Story::Healthy | Story::Blemished => None,
+            Story::Curling => Some(crash.saturating_sub(dice.count(30, 130)).max(26)),
+            Story::Torn | Story::Debris => Some(crash - 1),
+            Story::Starved => Some(crash - 14),
+        };
+        let failure = onset.map(|onset| Failure { onset, crash, place: parts[0].shape.bounds() });
+        Self { seed, story, layers, mount, pixel_mm: dice.between(0.22, 0.34), failure, optics, parts, dice }
+    }
+
+    pub fn recoat(&self, layer: u32) -> Frame {
+        self.photograph(&self.recoated(layer), layer, 0)
+    }
+
+    pub fn exposure(&self, layer: u32) -> Frame {
+        let (mut canvas, mut dice) = (self.recoated(layer), self.layer_dice(layer, 1));
+        self.parts.iter().for_each(|part| part.paint_bare(&mut canvas, &mut dice, |_| 1.0));
+        harmless::specks(&mut canvas, &mut dice, 150);
+        self.photograph(&canvas, layer, 1)
+    }
+
+    /// The post-recoat frame's defects, pixel by pixel: 0 for none, else 1 + the kind's number.
+    pub fn truth(&self, layer: u32) -> GrayImage {
+        self.optics.truth(&self.recoated(layer))
+    }
+
+    /// Where the plate's corners lie in a frame, clockwise from the top left.
+    pub fn bed_corners(&self) -> [(f32, f32); 4] {
+        let canvas = self.blank_canvas();
+        BED.corners().map(|corner| self.optics.in_frame(&canvas, corner))
+    }
+
+    fn photograph(&self, canvas: &Canvas, layer: u32, phase: u64) -> Frame {
+        self.optics.photograph(canvas, onward(layer), &mut self.layer_dice(layer, 2 + phase))
+    }
+
+    fn layer_dice(&self, layer: u32, purpose: u64) -> Dice {
+        self.dice.numbered(u64::from(layer) << 8 | purpose)
+    }
+
+    fn blank_canvas(&self) -> Canvas {
+        let extent = match self.mount {
+            Mount::FillsPicture => BED,
+            _ => BedBox { left: -40.0, top: -16.0, right: 290.0, bottom: 266.0 },
+        };
+        Canvas::new(BED, extent, self.pixel_mm)
+    }
+
+    fn recoated(&self, layer: u32) -> Canvas {
+        let mut canvas = self.blank_canvas();
+        // Marks drawn with `lasting` look the same in every layer, as long as they are drawn in the same order.
+        let (lasting, passing) = (&mut self.dice.clone(), &mut self.layer_dice(layer, 0));
+        harmless::powder(&mut canvas, lasting, passing);
+        let (mut plate_dice, showing) = (lasting.split(), 1.0 - layer as f32 / PLATE_SHOWS_FOR);
+        if showing > 0.0 {
+            harmless::plate(&mut canvas, &mut plate_dice, showing * showing);
+        }
+        harmless::specks(&mut canvas, passing, lasting.count(0, 60));
+        self.paint_parts(&mut canvas, layer, &mut lasting.split(), passing);
+        self.paint_story(&mut canvas, layer, &mut lasting.split(), passing);
+        for _ in 0..lasting.count(0, 2) {
+            harmless::reflection(&mut canvas, lasting);
+        }
+        if self.mount != Mount::FillsPicture {
+            paint_surroundings(&mut canvas, lasting, onward(layer));
+        }
+        canvas
+    }
+
+    fn paint_parts(&self, canvas: &mut Canvas, layer: u32, lasting: &mut Dice, passing: &mut Dice) {
+        let age = layer as f32 / self.layers as f32;
+        let (crash_lift, pace) = (lasting.between(2.4, 3.4), lasting.between(0.9, 1.5));
+        for (index, grown) in self.parts.iter().enumerate() {
+            let mut tip_dice = lasting.split();
+            if age < 0.3 && tip_dice.chance(0.3) {
+                harmless::support_tip(canvas, &mut tip_dice, grown.shape.centre);
+            }
+            let ghost = grown.ghost * age * (1.0 + 0.3 * onward(layer));
+            let mut part = Part { ghost, lift_mm: grown.lift_mm * age, ..*grown };
+            let failure = self.failure.filter(|_| index == 0);
+            if let (Some(Failure { onset, crash, .. }), Story::Curling) = (failure, self.story) {
+                let progress = layer.saturating_sub(onset) as f32 / (crash - onset) as f32;
+                part.lift_mm += crash_lift * progress.min(1.0).powf(pace);
+            }
+            part.lift_mm *= passing.between(0.88, 1.12);
+            harmless::wake(canvas, passing, &part, onward(layer), 0.15 * ghost.abs());
+            part.paint_recoated(canvas, passing);
+            let torn_from = failure.and_then(|failure| match self.story {
+                Story::Curling => Some(failure.crash),
+                Story::Torn => Some(failure.onset),
+                _ => None,
+            });
+            if torn_from.is_some_and(|torn_from| layer >= torn_from) {
+                part.paint_torn(canvas, passing);
+            }
+        }
+    }
+
+    fn paint_story(&self, canvas: &mut Canvas, layer: u32, lasting: &mut Dice, passing: &mut Dice) {
+        let Some(Failure { onset, crash, place }) = self.failure else {
+            if self.story == Story::Blemished {
+                paint_blemishes(canvas, layer as f32 / self.layers as f32, lasting, passing);
+            }
+            return;
+        };
+        match self.story {
+            Story::Debris if layer >= onset => {
+                let length = lasting.between(30.0, 45.0);
+                defects::debris(canvas, lasting, (place.right + 6.0, place.bottom + 6.0), length);
+            }
+            Story::Starved if layer >= onset => {
+                let mut feed = ShortFeed::starving(lasting, BED);
+                feed.reach = BED.width() * (0.15 + 0.7 * (layer - onset) as f32 / (crash - onset) as f32);
+                feed.paint(canvas, lasting, &self.parts);
+            }
+            _ => {}
+        }
+        if layer >= crash && self.story != Story::Starved {
+            for _ in 0..3 {
+                let (at, strength) = (lasting.point(place), lasting.between(0.08, 0.25));
+                defects::streak(canvas, lasting, at, strength);
+                let (at, length) = (passing.point(place.grown(25.0)), passing.spread(2.0, 9.0));
+                defects::debris(canvas, passing, at, length);
+            }
+        }
+    }
+}
+
+/// Which way the recoater ran for this layer.
+fn onward(layer: u32) -> f32 {
+    if layer.is_multiple_of(2) { 1.0 } else { -1.0 }
+}
+
+fn lay_out(dice: &mut Dice) -> Vec<Part> {
+    let finish = Finish::random(dice);
+    let mut parts: Vec<Part> = Vec::new();
+    for _ in 0..dice.count(5, 18) {
+        let (centre, size) = (dice.point(BED.grown(-50.0)), dice.spread(9.0, 30.0));
+        let mut shape = Shape::random(dice, centre, size);
+        // A thin wall has too little metal to wreck a blade, so the part that fails is solid.
+        shape.wall = shape.wall.filter(|_| !parts.is_empty());
+        if parts.iter().all(|other| !other.shape.bounds().grown(6.0).overlaps(&shape.bounds())) {
+            parts.push(Part {
+                ghost: -dice.sometimes(0.8, 0.04, 0.35),
+                sparkle: dice.sometimes(0.25, 0.005, 0.05),
+                lift_mm: dice.sometimes(0.5, 0.12, 0.32),
+                ..Part::hidden(dice, shape, finish)
+            });
+        }
+    }
+    parts
+}
+
+/// A nick in the blade that deepens, then chatter, a slump, and now and then a crumb.
+fn paint_blemishes(canvas: &mut Canvas, age: f32, lasting: &mut Dice, passing: &mut Dice) {
+    let at = lasting.point(BED.grown(-30.0));
+    defects::streak(canvas, lasting, at, 0.25 * age);
+    defects::hopping(canvas, lasting, at, 0.3 * (age - 0.5).max(0.0));
+    if age > 0.7 {
+        defects::slump(canvas, lasting, passing);
+    }
+    if passing.chance(0.1) {
+        let at = passing.point(BED);
+        defects::debris(canvas, passing, at, 3.0);
+    }
+}
+
+fn paint_surroundings(canvas: &mut Canvas, lasting: &mut Dice, parked: f32) {
+    let (x, y) = BED.centre();
+    // The powder runs on past the plate at the end where the recoater is not.
+    let overrun = |end: f32| if end == parked { 0.0 } else { 18.0 };
+    let sides = [
+        ((x, BED.top), (0.0, 1.0)),
+        ((x, BED.bottom), (0.0, -1.0)),
+        ((BED.left - overrun(-1.0), y), (1.0, 0.0)),
+        ((BED.right + overrun(1.0), y), (-1.0, 0.0)),
+    ];
+    for (origin, inward) in sides {
+        harmless::machinery(canvas, lasting, origin, inward, true);
+    }
+}

@@ -1,0 +1,230 @@
+//! Defects of the powder itself. Those of a part are in `part`.
+
+use super::{
+    canvas::Canvas,
+    dice::{Dice, Point, Texture, bell, distance, ease, heading, inside, mix, relative},
+    part::{Finish, Part},
+    truth::{Answers, Metal},
+};
+use crate::{geometry::BedBox, inspect::Kind};
+
+/// A groove or ridge along the recoater's path through `at`. `strength` is its contrast.
+pub fn streak(canvas: &mut Canvas, dice: &mut Dice, at: Point, strength: f32) {
+    let (texture, half) = (dice.texture(), dice.spread(0.25, 2.2));
+    let tone = if dice.chance(0.75) { -strength } else { strength };
+    let (relief, slope) = (dice.sometimes(0.35, 0.4, 1.0), dice.sign() * dice.sometimes(0.4, 0.003, 0.06));
+    let (onward, run) = (dice.sign(), dice.spread(40.0, 400.0));
+    let start = if dice.chance(0.6) { -run } else { 0.0 };
+    let (softness, grit) = (half * dice.between(0.3, 1.0) + 0.1, dice.sometimes(0.3, 0.3, 1.5));
+    let reach = 3.0 * half + 1.0 + slope.abs() * run;
+    let area = BedBox { top: at.1 - reach, bottom: at.1 + reach, ..canvas.bed };
+    canvas.paint(area, |point, spot| {
+        let (along, off) = ((point.0 - at.0) * onward, point.1 - at.1 - slope * (point.0 - at.0));
+        if off.abs() > 3.0 * half + 1.0 {
+            return;
+        }
+        let presence = ease((along - start) / 3.0)
+            * ease((run - along) / (0.4 * run))
+            * (1.0 + 0.35 * texture.along(along, 25.0));
+        let profile = inside(half - off.abs(), softness) - relief * bell(off - 2.0 * half, 0.7 * half);
+        spot.shade(tone * presence * profile * (1.0 + grit * texture.at(point, 0.5)));
+        if off.abs() < half.max(0.5) {
+            // A narrow line needs more contrast to be seen.
+            spot.mark(Answers::graded(
+                Kind::Streak,
+                strength * presence * half.min(1.0).sqrt(),
+                0.028,
+                0.055,
+            ));
+        }
+    });
+}
+
+/// The ripples that a chattering blade leaves across its path.
+pub fn hopping(canvas: &mut Canvas, dice: &mut Dice, at: Point, strength: f32) {
+    let (texture, period) = (dice.texture(), dice.spread(1.6, 6.0));
+    let (run, breadth) = (period * dice.spread(2.5, 9.0), dice.spread(30.0, 300.0));
+    let (slope, sharpness) = (dice.sign() * dice.sometimes(0.4, 0.01, 0.1), dice.between(0.0, 0.5));
+    let area = BedBox { left: at.0 - run - 30.0, right: at.0 + run + 30.0, ..canvas.bed };
+    canvas.paint(area, |point, spot| {
+        let (along, across) = (point.0 - at.0 - slope * (point.1 - at.1), point.1 - at.1);
+        let envelope = inside(run - along.abs(), period) * inside(breadth - across.abs(), 15.0);
+        if envelope > 0.0 {
+            let presence =
+                strength * envelope * (1.0 + 0.4 * texture.stretched((along, across), (2.0 * period, 50.0)));
+            let phase = std::f32::consts::TAU * (along / period + 0.3 * texture.along(along, 3.0 * period));
+            spot.shade(presence * (phase.sin() + sharpness * (2.0 * phase).sin()));
+            let answers = Answers::graded(Kind::Hopping, presence, 0.008, 0.03);
+            spot.mark(if answers.is_defect() || presence < 0.008 {
+                answers
+            } else {
+                answers | Answers::only(Kind::Streak)
+            });
+        }
+    });
+}
+
+/// A bent sliver of metal, `length` long, and the trail where it was dragged.
+pub fn debris(canvas: &mut Canvas, dice: &mut Dice, at: Point, length: f32) {
+    const JOINTS: usize = 8;
+    let (texture, finish) = (dice.texture(), Finish::random(dice));
+    let half =
+        (dice.spread(0.45, 1.3) * if dice.chance(0.15) { 2.2 } else { 1.0 }).max(length / 40.0).min(length);
+    let (tone, shine) = (dice.between(0.25, 0.7), dice.sometimes(0.6, 0.2, 1.0));
+    let (mut angle, bend, mut joint) = (dice.angle(), dice.between(-0.3, 0.3), at);
+    let spine: [Point; JOINTS] = std::array::from_fn(|_| {
+        angle += bend + 0.25 * dice.normal() + dice.sign() * dice.sometimes(0.08, 0.8, 1.6);
+        joint =
+            (joint.0 + angle.cos() * length / JOINTS as f32, joint.1 + angle.sin() * length / JOINTS as f32);
+        joint
+    });
+    let off_spine = |point: Point| {
+        spine.windows(2).map(|ends| off_segment(point, ends[0], ends[1])).fold(f32::MAX, f32::min)
+    };
+    let (drag, trail) = (dice.sign() * dice.spread(1.0, 5.0), dice.between(0.03, 0.22));
+    canvas.paint(BedBox::holding(spine).grown(half * 1.5 + 11.0), |point, spot| {
+        let dragged = off_spine((point.0 + drag, point.1));
+        spot.shade(
+            -trail * bell(dragged, drag.abs().max(half)) * (1.0 + 0.7 * texture.stretched(point, (5.0, 1.0))),
+        );
+        let depth = half * (1.0 + 0.45 * texture.rough(point, 4.0)) - off_spine(point);
+        if depth > -2.0 {
+            let glints = shine * (finish.brightness(texture, point, (depth / half).max(0.0)) - 0.7).max(0.0);
+            spot.cover(tone * (1.0 + 0.3 * texture.at(point, 1.5)) + glints, inside(depth, 0.35));
+            spot.mark(Answers::graded(Kind::Debris, depth, -1.0, 0.0));
+        }
+    });
+}
+
+/// Powder heaved into a low ridge by an edge just beneath it: one flank lit, the other in shade.
+pub fn heave(canvas: &mut Canvas, dice: &mut Dice, at: Point) {
+    let (texture, facing) = (dice.texture(), heading(dice.angle()));
+    let (run, half, strength) = (dice.spread(3.0, 18.0), dice.spread(0.45, 0.9), dice.spread(0.1, 0.35));
+    let (bow, lit) = (dice.between(-2.0, 2.0), dice.between(0.2, 0.9));
+    canvas.paint(BedBox::around(at, run + 6.0), |point, spot| {
+        let (along, off) = relative(point, at, facing);
+        let off = off - bow * (along / run).powi(2) - 0.9 * texture.rough((along, 0.0), 7.0);
+        let presence = strength * inside(run - along.abs(), 1.5) * (1.0 + 0.4 * texture.along(along, 3.0));
+        let relief =
+            lit * bell(off, 0.8 * half) - bell(off - 1.5 * half, half) - 0.4 * bell(off + 1.5 * half, half);
+        spot.shade(presence * relief);
+        if (off - 0.7 * half).abs() < 1.3 * half && along.abs() < run {
+            spot.mark(Answers::graded(Kind::SuperElevation, presence, 0.05, 0.12));
+            spot.show(Metal::Unsure);
+        }
+    });
+}
+
+fn off_segment(point: Point, from: Point, to: Point) -> f32 {
+    let (dx, dy) = (to.0 - from.0, to.1 - from.1);
+    let share = (((point.0 - from.0) * dx + (point.1 - from.1) * dy) / (dx * dx + dy * dy)).clamp(0.0, 1.0);
+    distance(point, (from.0 + share * dx, from.1 + share * dy))
+}
+
+/// The powder ran out before the end of the stroke.
+#[derive(Clone, Copy, Debug)]
+pub struct ShortFeed {
+    /// The middle of the wedge's base, on the bed's edge, and the way back up the stroke.
+    base: Point,
+    inward: (f32, f32),
+    pub reach: f32,
+    breadth: f32,
+    pointedness: f32,
+    raggedness: f32,
+    contrast: f32,
+    texture: Texture,
+}
+
+impl ShortFeed {
+    pub fn random(dice: &mut Dice, bed: BedBox) -> Self {
+        let (x, inward) = if dice.chance(0.5) { (bed.left, 1.0) } else { (bed.right, -1.0) };
+        let in_corner = dice.chance(0.5);
+        let corner = if dice.chance(0.5) { bed.top } else { bed.bottom };
+        Self {
+            base: (x, if in_corner { corner } else { dice.between(bed.top, bed.bottom) }),
+            inward: (inward, 0.0),
+            reach: bed.width() * dice.between(0.2, 0.8),
+            breadth: if in_corner { dice.spread(15.0, 90.0) } else { dice.spread(18.0, 300.0) },
+            pointedness: dice.spread(0.8, 3.0),
+            raggedness: dice.spread(1.0, 10.0),
+            contrast: -dice.spread(0.05, 0.45) * if dice.chance(0.88) { 1.0 } else { -0.8 },
+            texture: dice.texture(),
+        }
+    }
+
+    /// The hopper is running empty, so the front crosses the whole bed.
+    pub fn starving(dice: &mut Dice, bed: BedBox) -> Self {
+        let feed = Self::random(dice, bed);
+        let base = (feed.base.0, bed.centre().1);
+        Self { base, breadth: bed.height(), pointedness: 2.5, contrast: -dice.between(0.12, 0.35), ..feed }
+    }
+
+    /// Roughly how far behind the front a point lies.
+    fn depth(&self, point: Point) -> f32 {
+        let (along, across) = relative(point, self.base, self.inward);
+        let off = (across / self.breadth).abs();
+        let steepness =
+            self.reach / self.breadth * self.pointedness * off.max(0.05).powf(self.pointedness - 1.0);
+        let ragged = self.raggedness * self.texture.rough((along * 0.3, across), 14.0);
+        (self.reach * (1.0 - off.powf(self.pointedness)) - along) / steepness.hypot(1.0) + ragged
+    }
+
+    pub fn paint(&self, canvas: &mut Canvas, dice: &mut Dice, parts: &[Part]) {
+        let (texture, softness) = (dice.texture(), dice.spread(0.3, 2.0));
+        let (mottle, grit) = (dice.spread(0.08, 0.6), dice.sometimes(0.5, 0.02, 0.14));
+        let (terrace, terrace_tone) =
+            (dice.spread(5.0, 20.0), dice.sign() * dice.sometimes(0.45, 0.08, 0.45));
+        let lip = dice.sometimes(0.3, 0.03, 0.12);
+        canvas.paint_all(|point, spot| {
+            let depth = self.depth(point);
+            if depth < -6.0 {
+                return;
+            }
+            let share = inside(depth, softness);
+            let mottled = self.contrast * (1.0 + mottle * texture.rough((point.0 * 0.4, point.1), 9.0));
+            let scraped = inside(depth - terrace + 3.0 * texture.at(point, 25.0), 0.5);
+            let floor = scraped * terrace_tone * (1.0 + 0.5 * texture.rough(point, 12.0));
+            spot.shade(
+                share * (mottled + floor + grit * texture.at(point, 0.5)) + lip * bell(depth + 1.0, 1.2),
+            );
+            // Far behind a faint front, nothing in sight tells it from powder.
+            let plain = depth > 1.0 && (depth < 16.0 || (self.contrast + floor).abs() > 0.1 || grit > 0.07);
+            let short = Answers::only(Kind::ShortFeed);
+            if depth > -2.0 {
+                spot.mark(if plain { short } else { short | Answers::CLEAN });
+            }
+        });
+        if dice.chance(0.7) {
+            parts
+                .iter()
+                .for_each(|part| part.paint_bare(canvas, dice, |point| ease(self.depth(point) / 2.0)));
+        }
+    }
+}
+
+/// Powder sliding into a gap beside the plate: terraces and cracks in a strip along one edge.
+pub fn slump(canvas: &mut Canvas, dice: &mut Dice, layer_dice: &mut Dice) {
+    let bed = canvas.bed;
+    let (origin, inward) = edge(dice, bed);
+    let (width, run, contrast) = (dice.spread(10.0, 32.0), dice.spread(40.0, 160.0), dice.spread(0.1, 0.4));
+    let (form, texture, size) = (dice.texture(), layer_dice.texture(), dice.spread(7.0, 18.0));
+    canvas.paint(BedBox::around(origin, run + width), |point, spot| {
+        let (into, along) = relative(point, origin, inward);
+        let depth = width * (1.0 - (along / run).powi(2)) * (1.0 + 0.3 * form.along(along, 20.0)) - into;
+        if depth > -3.0 && bed.contains(point) {
+            let height = texture.rough((into, along * 0.7), size) + depth / width;
+            let step = (2.0 * height).rem_euclid(1.0);
+            let cracks = bell(step - 0.5, 0.1) * (1.0 + 0.7 * texture.at(point, 5.0));
+            spot.shade(-contrast * inside(depth, 1.5) * (cracks + mix(-0.1, 0.7, (step + 0.5).fract())));
+            spot.mark(Answers::graded(Kind::ShortFeed, depth, -3.0, 3.0));
+            spot.truth.metal = Metal::Hidden;
+        }
+    });
+}
+
+/// A point on one of the bed's four edges, and the way inward from it.
+pub fn edge(dice: &mut Dice, bed: BedBox) -> (Point, (f32, f32)) {
+    let ((x, y), side) = (dice.point(bed), dice.count(0, 3));
+    let origin = [(bed.left, y), (x, bed.top), (bed.right, y), (x, bed.bottom)][side as usize];
+    (origin, heading(side as f32 * std::f32::consts::FRAC_PI_2))
+}

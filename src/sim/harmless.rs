@@ -1,0 +1,161 @@
+//! Things that look like defects and are none.
+
+use super::{
+    canvas::Canvas,
+    defects::edge,
+    dice::{Dice, Point, bell, distance, ease, heading, inside, mix, relative},
+    part::{Part, Shape},
+    truth::{Answers, Metal, Truth},
+};
+use crate::{geometry::BedBox, inspect::Kind};
+
+/// Grain, clouds, and the faint lines that every blade draws.
+pub fn powder(canvas: &mut Canvas, machine: &mut Dice, layer: &mut Dice) {
+    let (grain, grain_mm) = (machine.spread(0.008, 0.11), machine.spread(0.25, 0.7));
+    let (lines, clouds) = (machine.spread(0.002, 0.022), machine.spread(0.003, 0.025));
+    let (blade, texture) = (machine.texture(), layer.texture());
+    canvas.paint_all(|point, spot| {
+        let drawn = blade.stretched(point, (90.0, 0.9)) + 0.6 * texture.stretched(point, (60.0, 4.0));
+        spot.shade(grain * texture.at(point, grain_mm) + lines * drawn + clouds * texture.at(point, 14.0));
+    });
+}
+
+/// Single glints and grains of spatter.
+pub fn specks(canvas: &mut Canvas, dice: &mut Dice, count: u32) {
+    for _ in 0..count {
+        let (at, radius) = (dice.point(canvas.bed), dice.spread(0.15, 0.55));
+        let tone = if dice.chance(0.6) { dice.spread(0.15, 1.3) } else { -dice.spread(0.1, 0.45) };
+        canvas.paint(BedBox::around(at, 2.5 * radius), |point, spot| {
+            spot.shade(tone * bell(distance(point, at), radius))
+        });
+    }
+}
+
+/// The tip of a support, shining evenly through a thin coat.
+pub fn support_tip(canvas: &mut Canvas, dice: &mut Dice, at: Point) {
+    let half = dice.between(0.8, 2.4);
+    let shape = Shape { centre: at, half: (half, half), facing: (1.0, 0.0), rounding: 0.3, wall: None };
+    let (texture, tone, grit) = (dice.texture(), dice.spread(0.12, 0.9), dice.between(0.2, 1.0));
+    canvas.paint(shape.bounds().grown(1.0), |point, spot| {
+        let share = inside(shape.depth(point), 0.35);
+        spot.shade(tone * share * (1.0 + grit * texture.at(point, 0.45)));
+        if share > 0.5 {
+            spot.show(Metal::Unsure);
+        }
+    });
+}
+
+/// The thinner, darker powder just downstream of a part.
+pub fn wake(canvas: &mut Canvas, dice: &mut Dice, part: &Part, onward: f32, strength: f32) {
+    let (texture, run, bounds) = (dice.texture(), dice.spread(8.0, 70.0), part.shape.bounds());
+    let start = if onward > 0.0 { bounds.right } else { bounds.left };
+    let area = BedBox {
+        left: start.min(start + onward * run),
+        right: start.max(start + onward * run),
+        ..bounds.grown(2.0)
+    };
+    canvas.paint(area, |point, spot| {
+        let fading = (1.0 - (point.0 - start).abs() / run).max(0.0);
+        let band = inside(bounds.height() / 2.0 - (point.1 - part.shape.centre.1).abs(), 1.5);
+        let depth = strength * fading * band * (0.7 + 0.6 * texture.stretched(point, (50.0, 2.5)));
+        spot.shade(-depth);
+        if depth > 0.035 {
+            spot.mark(Answers::CLEAN | Answers::only(Kind::Streak));
+        }
+    });
+}
+
+/// The chamber window or the scanner's lens, mirrored in the powder: a faint, blurred, boxy patch.
+pub fn reflection(canvas: &mut Canvas, dice: &mut Dice) {
+    let (centre, half) = (dice.point(canvas.bed), (dice.spread(8.0, 110.0), dice.spread(8.0, 110.0)));
+    let rounding = if dice.chance(0.25) { half.0.min(half.1) } else { 0.0 };
+    let shape = Shape { centre, half, facing: heading(dice.between(-0.1, 0.1)), rounding, wall: None };
+    let softness = dice.spread(0.8, 10.0);
+    let (tone, texture) = (dice.sign() * dice.spread(0.02, 0.05 + 0.02 * softness), dice.texture());
+    canvas.paint(shape.bounds().grown(softness), |point, spot| {
+        spot.shade(tone * inside(shape.depth(point), softness) * (1.0 + 0.4 * texture.at(point, 40.0)));
+    });
+}
+
+/// The soft shadow of the chamber's wall or of the gas nozzle, along one edge.
+pub fn shadow(canvas: &mut Canvas, dice: &mut Dice) {
+    let (origin, inward) = edge(dice, canvas.bed);
+    let (reach, depth, run) = (dice.spread(3.0, 35.0), dice.spread(0.08, 0.6), dice.spread(30.0, 600.0));
+    let middle = reach * dice.sometimes(0.4, 0.3, 1.2);
+    canvas.paint_all(|point, spot| {
+        let (into, along) = relative(point, origin, inward);
+        spot.shade(-depth * bell(into - middle, reach) * bell(along, run));
+    });
+}
+
+/// The plate under the first coats: machining marks, bands of glare, bolts and the gap around it.
+/// `showing` falls from 1 to 0 as the powder deepens.
+pub fn plate(canvas: &mut Canvas, dice: &mut Dice, showing: f32) {
+    let (bed, texture) = (canvas.bed, dice.texture());
+    let inset = dice.between(2.0, 14.0);
+    let half = (bed.width() / 2.0 - inset, bed.height() / 2.0 - inset);
+    let plate = Shape {
+        centre: bed.centre(),
+        half,
+        facing: (1.0, 0.0),
+        rounding: dice.between(3.0, 25.0),
+        wall: None,
+    };
+    let tone = if dice.chance(0.55) { dice.spread(0.4, 3.0) } else { -dice.between(0.3, 0.7) };
+    let (period, waves, banded) = (dice.spread(9.0, 40.0), dice.between(0.0, 25.0), dice.chance(0.6));
+    let marks = if dice.chance(0.5) { (dice.spread(1.0, 25.0), 0.6) } else { (0.6, dice.spread(1.0, 25.0)) };
+    let (bolt_radius, bolt_tone) = (dice.between(4.0, 10.0), dice.between(-0.35, 0.3));
+    canvas.paint(bed, |point, spot| {
+        let depth = plate.depth(point);
+        let gap = showing.sqrt() * 1.6 + texture.at(point, 60.0) - 0.6;
+        spot.shade(-0.6 * bell(depth, 0.7) * gap.clamp(0.0, 1.0));
+        let (x, y) = relative(point, plate.centre, plate.facing);
+        let bolt = inside(bolt_radius - distance((x.abs(), y.abs()), (half.0 - 16.0, half.1 - 16.0)), 0.4);
+        let bands = bell(
+            (point.1 + waves * texture.along(point.0, 150.0)).rem_euclid(period) - period / 2.0,
+            period / 6.0,
+        );
+        let thin = ease(1.6 * showing - 0.5 + 0.7 * texture.stretched(point, (110.0, 45.0))) * showing.sqrt();
+        let sheen = thin * inside(depth, 0.5) * if banded { bands } else { 0.7 };
+        let machined = 1.0 + 0.7 * texture.stretched(point, marks) + 0.3 * texture.at(point, 0.5);
+        spot.shade(mix(tone * sheen * machined, bolt_tone * showing, bolt));
+        if thin > 0.05 && tone < 0.0 {
+            spot.mark(Answers::CLEAN | Answers::only(Kind::ShortFeed) | Answers::only(Kind::Streak));
+        }
+    });
+}
+
+/// A sliver of the machine that stays in the picture along one edge of the bed.
+pub fn stray_machinery(canvas: &mut Canvas, dice: &mut Dice) {
+    let (origin, inward) = edge(dice, canvas.bed);
+    let turn = dice.sign() * dice.sometimes(0.8, 0.01, 0.17);
+    let (depth, inward) = (dice.spread(1.0, 16.0), heading(inward.1.atan2(inward.0) + turn));
+    machinery(canvas, dice, (origin.0 + depth * inward.0, origin.1 + depth * inward.1), inward, false);
+}
+
+/// Rails, panels and bolts behind the straight line through `origin`. `dark` keeps them well below the powder.
+pub fn machinery(canvas: &mut Canvas, dice: &mut Dice, origin: Point, inward: (f32, f32), dark: bool) {
+    let (texture, softness) = (dice.texture(), dice.spread(0.3, 1.5));
+    let tone = if dark || dice.chance(0.55) { dice.spread(0.12, 0.6) } else { dice.spread(0.75, 1.5) };
+    let (rails, rail_mm, dirt) = (dice.spread(0.05, 0.5), dice.spread(1.2, 7.0), dice.spread(0.03, 0.45));
+    let (dirt_size, lip) = ((dice.spread(1.0, 15.0), dice.spread(0.6, 10.0)), dice.between(-0.4, 0.5));
+    let (bolt_pitch, ragged) = (dice.spread(40.0, 120.0), dice.sometimes(0.3, 0.3, 1.5));
+    canvas.paint_all(|point, spot| {
+        let (into, along) = relative(point, origin, inward);
+        if into > 5.0 {
+            return;
+        }
+        let behind = ragged * texture.along(along, 3.0) - into;
+        let bolt = bell(distance((behind, along.rem_euclid(bolt_pitch)), (14.0, 8.0)) - 2.0, 0.5);
+        let detail =
+            rails * texture.along(behind, rail_mm) + dirt * texture.stretched((behind, along), dirt_size);
+        spot.cover(
+            tone * (1.0 + detail + 0.1 * texture.at(point, 0.5) + 0.8 * bolt),
+            inside(behind, softness),
+        );
+        spot.shade(lip * bell(behind, 0.6) * (1.0 + 0.6 * texture.along(along, 2.0)));
+        if behind > -1.0 {
+            spot.truth = Truth::POWDER;
+        }
+    });
+}

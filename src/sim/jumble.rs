@@ -1,0 +1,95 @@
+//! A layer crowded with everything that can be seen on a bed, so that each training picture teaches a lot.
+
+use super::{
+    canvas::Canvas,
+    defects::{self, ShortFeed},
+    dice::Dice,
+    harmless,
+    part::{Finish, Part, Shape},
+};
+
+/// Paints over whatever powder the canvas holds, simulated or real.
+pub fn jumble(canvas: &mut Canvas, dice: &mut Dice) {
+    let bed = canvas.bed;
+    // Counts are for a bed of 170 mm a side.
+    let crowding = bed.width() * bed.height() / (170.0 * 170.0);
+    let up_to = |dice: &mut Dice, chance: f32, most: f32| {
+        if dice.chance(chance) { dice.count(1, (most * crowding).ceil() as u32) } else { 0 }
+    };
+    if dice.chance(0.1) {
+        let showing = dice.spread(0.05, 1.0);
+        harmless::plate(canvas, dice, showing);
+    }
+    let speck_count = dice.sometimes(0.8, 3.0, 300.0) as u32;
+    harmless::specks(canvas, dice, speck_count);
+    for _ in 0..up_to(dice, 0.4, 6.0) {
+        let at = dice.point(bed);
+        harmless::support_tip(canvas, dice, at);
+    }
+    for _ in 0..up_to(dice, 0.4, 5.0) {
+        let (at, strength) = (dice.point(bed), dice.spread(0.03, 0.35));
+        defects::streak(canvas, dice, at, strength);
+    }
+    if dice.chance(0.12) {
+        let (at, strength) = (dice.point(bed), dice.spread(0.03, 0.2));
+        defects::hopping(canvas, dice, at, strength);
+    }
+
+    let part_count = up_to(dice, 0.9, 45.0);
+    let parts = parts(canvas, dice, part_count);
+    if dice.chance(0.27) {
+        ShortFeed::random(dice, bed).paint(canvas, dice, &parts);
+    } else if dice.chance(0.12) {
+        let mut layer_dice = dice.split();
+        defects::slump(canvas, dice, &mut layer_dice);
+    }
+    for _ in 0..up_to(dice, 0.35, 6.0) {
+        let (at, length) = (dice.point(bed), dice.spread(3.0, 40.0).max(dice.between(0.0, 25.0)));
+        defects::debris(canvas, dice, at, length);
+    }
+
+    for _ in 0..up_to(dice, 0.2, 5.0) {
+        let at = dice.point(bed);
+        defects::heave(canvas, dice, at);
+    }
+
+    for _ in 0..up_to(dice, 0.35, 3.0) {
+        harmless::reflection(canvas, dice);
+    }
+    for _ in 0..up_to(dice, 0.4, 2.0) {
+        harmless::shadow(canvas, dice);
+    }
+    for _ in 0..up_to(dice, 0.45, 2.0) {
+        harmless::stray_machinery(canvas, dice);
+    }
+}
+
+fn parts(canvas: &mut Canvas, dice: &mut Dice, attempts: u32) -> Vec<Part> {
+    let onward = dice.sign();
+    let mut parts: Vec<Part> = Vec::new();
+    for _ in 0..attempts {
+        let size = if dice.chance(0.08) { dice.spread(30.0, 70.0) } else { dice.spread(4.0, 28.0) };
+        let centre = dice.point(canvas.bed.grown(-6.0));
+        let shape = Shape::random(dice, centre, size);
+        if parts.iter().any(|other| other.shape.bounds().grown(2.0).overlaps(&shape.bounds())) {
+            continue;
+        }
+        let finish = Finish::random(dice);
+        let part = Part {
+            ghost: -dice.sometimes(0.75, 0.03, 0.7) * if dice.chance(0.88) { 1.0 } else { -0.4 },
+            sparkle: dice.sometimes(0.2, 0.005, 0.12),
+            lift_mm: dice.sometimes(0.75, 0.15, 3.2),
+            ..Part::hidden(dice, shape, finish)
+        };
+        if dice.chance(0.3) {
+            let strength = dice.spread(0.02, 0.3);
+            harmless::wake(canvas, dice, &part, onward, strength);
+        }
+        part.paint_recoated(canvas, dice);
+        if size > 6.0 && dice.chance(0.08) {
+            part.paint_torn(canvas, dice);
+        }
+        parts.push(part);
+    }
+    parts
+}

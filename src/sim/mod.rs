@@ -1,0 +1,26 @@
+//! A seeded simulated printer: frames, ground truth and a controller.
+//!
+//! Marks are painted on a canvas in millimetres, as changes to the powder's brightness, so the same marks go on
+//! simulated powder and on photographs of real powder. Equal seeds give equal frames.
+
+mod build;
+mod canvas;
+mod controller;
+mod defects;
+mod dice;
+mod harmless;
+mod jumble;
+mod optics;
+mod part;
+mod truth;
+
+pub use self::{
+    build::{Build, Failure, LEAST_LAYERS, Mount, Story},
+    canvas::{Canvas, Spot},
+    controller::{Controller, Halt},
+    dice::Dice,
+    harmless::powder,
+    jumble::jumble,
+    optics::Optics,
+    truth::{Answers, Metal, Truth},
+};
