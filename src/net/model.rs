@@ -1,0 +1,65 @@
+//! Any ONNX file with one input, loaded and ready to run.
+
+use anyhow::{Context, Result, ensure};
+use tract_onnx::prelude::*;
+
+use super::{
+    Kernel,
+    operator::{self, Int8Convolution},
+};
+
+/// What runs the quantized convolutions.
+#[derive(Clone, Copy, Debug)]
+pub enum Engine {
+    Ours(Kernel),
+    /// Tract as it comes, for comparison.
+    Stock,
+}
+
+pub struct Model(Arc<TypedRunnableModel>);
+
+impl Model {
+    /// With no `shape`, the input's sizes stay as open as the file leaves them.
+    pub fn load(mut onnx: &[u8], shape: Option<&[usize]>, engine: Engine) -> Result<Self> {
+        let reader = tract_onnx::onnx().with_ignore_output_shapes(true).with_ignore_value_info(true);
+        let mut model = reader.model_for_read(&mut onnx).context("not an ONNX model")?;
+        ensure!(model.inputs.len() == 1, "the model has {} inputs, not one", model.inputs.len());
+        if let Some(shape) = shape {
+            let fact = model.input_fact(0)?.clone().with_shape(shape);
+            model.set_input_fact(0, fact)?;
+        }
+        let mut model = model.into_typed().context("the model does not run on an input of this shape")?;
+        if let Engine::Ours(kernel) = engine {
+            ensure!(kernel.is_available(), "this processor cannot run the {kernel:?} kernel");
+            operator::rewrite(&mut model, kernel)?;
+        }
+        Ok(Self(model.into_optimized()?.into_runnable()?))
+    }
+
+    /// Runs a model from u8 to u8, and gives its first output with that output's shape.
+    pub fn run(&self, shape: &[usize], input: &[u8]) -> Result<(Vec<usize>, Vec<u8>)> {
+        let output = self.0.run(tvec!(Tensor::from_shape(shape, input)?.into()))?.remove(0);
+        Ok((output.shape().to_vec(), output.try_as_plain_ram()?.as_slice()?.to_vec()))
+    }
+
+    /// One whole inference on varied input of the model's own type, to be called again and again for timing.
+    pub fn exercise(&self, shape: &[usize]) -> Result<impl Fn() -> Result<()>> {
+        let bytes: Vec<u8> = (0..shape.iter().product())
+            .map(|index: usize| (index.wrapping_mul(2_654_435_761) >> 16) as u8)
+            .collect();
+        let datum_type = self.0.model().input_fact(0)?.datum_type;
+        let input = Tensor::from_shape(shape, &bytes)?.cast_to_dt(datum_type)?.into_owned();
+        Ok(move || self.0.run(tvec!(input.clone().into())).map(drop))
+    }
+
+    /// How many convolutions run on our operator.
+    pub fn fast_convolutions(&self) -> usize {
+        self.0.model().nodes().iter().filter(|node| node.op_is::<Int8Convolution>()).count()
+    }
+
+    #[cfg(test)]
+    pub fn operator_names(&self) -> Vec<String> {
+        let graph = self.0.model();
+        graph.eval_order().unwrap().into_iter().map(|node| graph.node(node).op.name().into()).collect()
+    }
+}
