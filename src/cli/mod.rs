@@ -1,0 +1,72 @@
+//! The command line: one file a command.
+
+mod bench;
+mod dataset;
+mod demo;
+mod inspect;
+mod judging;
+mod replay;
+mod simulate;
+
+use std::{
+    io::{self, Write},
+    process::ExitCode,
+};
+
+use clap::{Parser, Subcommand};
+use indicatif::{ProgressBar, ProgressStyle};
+
+/// Watches a laser powder-bed fusion build, and stops the printer before the recoater crashes.
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "Exit status: 0 done, 1 failed, 2 wrong usage, 3 the replayed build was stopped."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Watch a simulated build go wrong and be stopped
+    Demo(demo::Demo),
+    /// Judge a recorded build, layer by layer
+    Replay(replay::Replay),
+    /// Find the defects in one layer
+    Inspect(inspect::Inspect),
+    /// Write a simulated build as pictures
+    Simulate(simulate::Simulate),
+    /// Write a training set
+    Dataset(dataset::Dataset),
+    /// Time a whole layer, or one model, on this machine
+    Bench(bench::Bench),
+}
+
+pub fn main() -> ExitCode {
+    env_logger::Builder::from_env(env_logger::Env::default().default_filter_or("layerguard=warn"))
+        .format(|out, record| writeln!(out, "{}: {}", record.level().as_str().to_lowercase(), record.args()))
+        .init();
+    let done = |()| ExitCode::SUCCESS;
+    let result = match Cli::parse().command {
+        Command::Demo(command) => command.run().map(done),
+        Command::Replay(command) => command.run().map(|stopped| ExitCode::from(if stopped { 3 } else { 0 })),
+        Command::Inspect(command) => command.run().map(done),
+        Command::Simulate(command) => command.run().map(done),
+        Command::Dataset(command) => command.run().map(done),
+        Command::Bench(command) => command.run().map(done),
+    };
+    result.unwrap_or_else(|error| {
+        // A reader such as `head` that has had enough needs no message.
+        if error.downcast_ref::<io::Error>().is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) {
+            eprintln!("error: {error:#}");
+        }
+        ExitCode::FAILURE
+    })
+}
+
+/// On standard error, and only if that is a terminal.
+fn progress_bar(length: u64, unit: &str) -> ProgressBar {
+    let template = format!("{{bar:32}} {{pos}}/{{len}} {unit}, {{eta}} left  {{msg}}");
+    ProgressBar::new(length).with_style(ProgressStyle::with_template(&template).expect("a valid template"))
+}

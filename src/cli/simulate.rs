@@ -1,0 +1,85 @@
+//! `layerguard simulate`
+
+use std::{
+    fs::{self, File},
+    io::{BufWriter, Write},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, ensure};
+use image::codecs::jpeg::JpegEncoder;
+use rayon::prelude::*;
+
+use super::progress_bar;
+use crate::{
+    camera::{Frame, Phase},
+    sim::{Build, LEAST_LAYERS, Story},
+};
+
+const JPEG_QUALITY: u8 = 92;
+
+#[derive(clap::Args)]
+pub struct Simulate {
+    /// A new or empty folder
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+    /// What happens in the build
+    #[arg(long, value_enum, default_value_t = Story::Curling)]
+    story: Story,
+    /// Chooses the machine, the light and the parts
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+    #[arg(long, default_value_t = 150, value_parser = clap::value_parser!(u32).range(i64::from(LEAST_LAYERS)..=100_000))]
+    layers: u32,
+    /// Leave out the post-exposure pictures
+    #[arg(long)]
+    recoat_only: bool,
+    /// Also write each post-recoat picture's defects, pixel by pixel
+    #[arg(long)]
+    truth: bool,
+}
+
+impl Simulate {
+    pub fn run(self) -> Result<()> {
+        let name = self.folder.display();
+        let in_use = fs::read_dir(&self.folder).is_ok_and(|mut entries| entries.next().is_some());
+        ensure!(!in_use, "{name} is not empty, and two builds must not mix");
+        let build = Build::new(self.seed, self.story, self.layers);
+        self.write(&build).with_context(|| format!("cannot write to {name}"))?;
+        match build.failure {
+            Some(failure) => {
+                println!("Wrote {} layers to {name}; the crash is at layer {}", self.layers, failure.crash)
+            }
+            None => println!("Wrote {} layers to {name}; the build survives", self.layers),
+        }
+        Ok(())
+    }
+
+    fn write(&self, build: &Build) -> Result<()> {
+        let path = |folder: &str, layer: u32, extension: &str| {
+            let folder = self.folder.join(folder);
+            fs::create_dir_all(&folder).map(|()| folder.join(format!("layer_{layer:05}.{extension}")))
+        };
+        let progress = progress_bar(self.layers.into(), "layers");
+        (1..=self.layers).into_par_iter().try_for_each(|layer| {
+            save_jpeg(&build.recoat(layer), &path(Phase::Recoat.name(), layer, "jpg")?)?;
+            if !self.recoat_only {
+                save_jpeg(&build.exposure(layer), &path(Phase::Exposure.name(), layer, "jpg")?)?;
+            }
+            if self.truth {
+                // A format that `replay` passes over.
+                build.truth(layer).save(path("truth", layer, "pgm")?)?;
+            }
+            progress.inc(1);
+            anyhow::Ok(())
+        })?;
+        progress.finish_and_clear();
+        Ok(fs::write(self.folder.join("build.json"), serde_json::to_string_pretty(build)? + "\n")?)
+    }
+}
+
+fn save_jpeg(frame: &Frame, path: &Path) -> Result<()> {
+    let mut file = BufWriter::new(File::create(path)?);
+    JpegEncoder::new_with_quality(&mut file, JPEG_QUALITY).encode_image(frame)?;
+    Ok(file.flush()?)
+}

@@ -1,0 +1,76 @@
+//! Settings, with the defaults that the documented figures were measured with.
+
+use crate::geometry::FrameBox;
+
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    /// Millimetres a pixel of the camera's frame. Without it the bed is taken to be 250 mm wide.
+    pub pixel_mm: Option<f32>,
+    /// Never judged.
+    pub excluded: Vec<FrameBox>,
+    pub limits: Limits,
+}
+
+/// The policy's numbers. Areas are in mm² and times in layers, so that they mean the same on every machine.
+#[derive(Clone, Debug)]
+pub struct Limits {
+    /// Up to this layer the plate may show through.
+    pub last_warmup_layer: Option<u32>,
+    /// The raised area in one place that a rising edge must pass to stop the build.
+    pub edge_floor_mm2: f32,
+    /// How much of a place's raised area must be growth.
+    pub edge_growth_share: f32,
+    /// From this raised area in one place, a part stands raised.
+    pub edge_standing_mm2: f32,
+    /// A step in the layer numbers beyond this is a gap.
+    pub longest_step_layers: u32,
+    /// Torn metal or debris of this area stops the build at once.
+    pub severe_mm2: f32,
+    /// A short feed counts if it covers this share of the bed, or this area of parts.
+    pub short_feed_bed_share: f32,
+    pub short_feed_part_mm2: f32,
+    /// This many layers of short feed stop the build, if they fall within the span.
+    pub short_feed_layers: usize,
+    pub short_feed_span_layers: u32,
+    /// How often one layer's recoat is asked for again.
+    pub recoat_retries: u32,
+    /// This many blind layers in a row, or among the last ten, are a monitor fault.
+    pub blind_in_a_row: u32,
+    pub blind_in_ten: u32,
+    pub on_monitor_fault: OnMonitorFault,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OnMonitorFault {
+    /// Stop the build.
+    Pause,
+    /// Call for a technician and let the build run unguarded.
+    Alarm,
+}
+
+impl Limits {
+    pub fn is_warmup(&self, layer: u32) -> bool {
+        self.last_warmup_layer.is_some_and(|last| layer <= last)
+    }
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            last_warmup_layer: Some(25),
+            edge_floor_mm2: 25.0,
+            edge_growth_share: 0.25,
+            edge_standing_mm2: 8.0,
+            longest_step_layers: 10,
+            severe_mm2: 35.0,
+            short_feed_bed_share: 1.0 / 3.0,
+            short_feed_part_mm2: 40.0,
+            short_feed_layers: 3,
+            short_feed_span_layers: 50,
+            recoat_retries: 2,
+            blind_in_a_row: 3,
+            blind_in_ten: 5,
+            on_monitor_fault: OnMonitorFault::Pause,
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! Groups cells into defects.
+
+use super::Kind;
+use crate::{
+    geometry::BedBox,
+    grid::{Cell, Grid},
+    net::Reading,
+};
+
+/// A defect spreads over the cells that are likelier faulty than clean, but needs one that is nearly sure.
+const LIKELY: f32 = 0.5;
+const SURE: f32 = 0.9;
+
+#[derive(Clone, Debug)]
+pub struct Defect {
+    pub kind: Kind,
+    /// The mean probability over its area.
+    pub score: f32,
+    pub area_mm2: f32,
+    pub place: BedBox,
+    pub cells: Vec<Cell>,
+}
+
+/// Kinds that are grouped together, and the least area that is worth a technician's look. A torn part sheds debris,
+/// and splitting one wreck between the two would hide its size.
+const FAMILIES: [(&[Kind], f32); 5] = [
+    (&[Kind::PartDamage, Kind::Debris], 4.0),
+    (&[Kind::SuperElevation], 3.0),
+    (&[Kind::ShortFeed], 150.0),
+    (&[Kind::Hopping], 300.0),
+    (&[Kind::Streak], 40.0),
+];
+
+pub(super) fn find(readings: &Grid<Reading>) -> Vec<Defect> {
+    let layout = readings.layout();
+    let chance = |cell: Cell, kinds: &[Kind]| {
+        kinds.iter().map(|&kind| readings[cell].kinds[kind as usize]).sum::<f32>()
+    };
+    let likeliest = Grid::from_fn(layout, |cell| {
+        let families =
+            FAMILIES.iter().map(|(kinds, _)| *kinds).filter(|_| chance(cell, &Kind::ALL) >= LIKELY);
+        families.max_by(|a, b| chance(cell, a).total_cmp(&chance(cell, b)))
+    });
+
+    let mut defects = Vec::new();
+    for (family, least_mm2) in FAMILIES {
+        for cells in layout.regions(|cell| likeliest[cell] == Some(family)) {
+            let area = |cell: &Cell| readings[*cell].cover * layout.cell_mm2();
+            let area_mm2: f32 = cells.iter().map(area).sum();
+            if area_mm2 < least_mm2 || cells.iter().all(|&cell| chance(cell, &Kind::ALL) < SURE) {
+                continue;
+            }
+            let score = |kinds: &[Kind]| {
+                cells.iter().map(|cell| area(cell) * chance(*cell, kinds)).sum::<f32>() / area_mm2
+            };
+            let kind = family
+                .iter()
+                .copied()
+                .max_by(|&a, &b| score(&[a]).total_cmp(&score(&[b])))
+                .unwrap_or(family[0]);
+            defects.push(Defect {
+                kind,
+                score: score(family),
+                area_mm2,
+                place: layout.bounds(&cells),
+                cells,
+            });
+        }
+    }
+    defects.sort_by(|a, b| a.kind.cmp(&b.kind).then(b.area_mm2.total_cmp(&a.area_mm2)));
+    defects
+}

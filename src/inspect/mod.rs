@@ -1,0 +1,43 @@
+//! From SmallNet's readings to findings: defects, parts and raised metal. It knows nothing of warm-up.
+
+mod defects;
+mod kind;
+pub mod overlay;
+mod parts;
+mod raised;
+
+pub use self::{
+    defects::Defect,
+    kind::Kind,
+    parts::{Part, PartTracker},
+    raised::{PLACE_MM, deformation, raised_around},
+};
+use crate::{grid::Grid, net::Reading};
+
+/// What one layer shows.
+#[derive(Clone, Debug, Default)]
+pub struct Findings {
+    /// False where a cell is excluded or cannot be seen; nothing is found there.
+    pub judged: Grid<bool>,
+    /// The gravest kind first, then the largest.
+    pub defects: Vec<Defect>,
+    pub parts: Vec<Part>,
+    /// For each cell, the area of metal that stands above the powder.
+    pub raised_mm2: Grid<f32>,
+}
+
+impl Findings {
+    pub fn new(readings: &Grid<Reading>, judged: Grid<bool>, tracker: &mut PartTracker) -> Self {
+        let readings =
+            Grid::from_fn(
+                readings.layout(),
+                |cell| if judged[cell] { readings[cell] } else { Reading::default() },
+            );
+        Self {
+            defects: defects::find(&readings),
+            parts: tracker.follow(&readings, &judged),
+            raised_mm2: raised::per_cell(&readings),
+            judged,
+        }
+    }
+}

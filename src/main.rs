@@ -1,0 +1,5 @@
+//! The `layerguard` program.
+
+fn main() -> std::process::ExitCode {
+    layerguard::cli::main()
+}

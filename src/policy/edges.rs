@@ -1,0 +1,109 @@
+//! Rule 2's evidence: for each place on the bed, how much metal stands raised and how that has changed.
+//!
+//! A place's *level* is the raised area that it reached in at least four of its last six layers. That is what
+//! "recurs" means, and it takes in both recoat directions, whose light differs. Its *growth* is the level less the
+//! lowest level that it has had, which never drifts upward, so no rise is too slow to count.
+
+use heapless::Deque;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    config::Limits,
+    geometry::BedBox,
+    grid::{Cell, Grid},
+    inspect::{Findings, PLACE_MM, raised_around},
+};
+
+const WINDOW: usize = 6;
+const RECURRENCES: usize = 4;
+/// A place's trouble is dated from when its level passed this.
+const NOTICED_MM2: f32 = 3.0;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+struct Place {
+    /// This cell's own raised area when it was last seen, so that an unseen cell still weighs on its neighbours.
+    own_mm2: f32,
+    recent_mm2: Deque<f32, WINDOW>,
+    level_mm2: f32,
+    growth_mm2: f32,
+    /// False at the start and after a gap, until the window has filled: the level's next change is not growth.
+    continuous: bool,
+    since: Option<u32>,
+}
+
+impl Place {
+    fn add(&mut self, raised_mm2: f32, layer: u32) {
+        if self.recent_mm2.is_full() {
+            self.recent_mm2.pop_front();
+        }
+        self.recent_mm2.push_back(raised_mm2).expect("room was made");
+        if self.recent_mm2.is_full() {
+            let mut recent: heapless::Vec<f32, WINDOW> = self.recent_mm2.iter().copied().collect();
+            let level = *recent.select_nth_unstable_by(WINDOW - RECURRENCES, f32::total_cmp).1;
+            let change = if self.continuous { level - self.level_mm2 } else { 0.0 };
+            self.growth_mm2 = (self.growth_mm2 + change).clamp(0.0, level);
+            (self.level_mm2, self.continuous) = (level, true);
+        }
+        let noticed =
+            self.level_mm2 >= NOTICED_MM2 || self.recent_mm2.iter().any(|&area| area >= NOTICED_MM2);
+        self.since = self.since.or(Some(layer)).filter(|_| noticed);
+    }
+
+    fn latest_mm2(&self) -> f32 {
+        self.recent_mm2.back().map_or(0.0, |&latest| latest).max(self.level_mm2)
+    }
+}
+
+/// The worst place, by some test.
+pub struct Edge {
+    pub place: BedBox,
+    pub area_mm2: f32,
+    pub since: Option<u32>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Edges(Grid<Place>);
+
+impl Edges {
+    pub fn add(&mut self, layer: u32, findings: &Findings) {
+        let layout = findings.judged.layout();
+        if self.0.layout() != layout {
+            self.0 = Grid::filled(layout, Place::default());
+        }
+        let judged = || layout.cells().filter(|&cell| findings.judged[cell]);
+        judged().for_each(|cell| self.0[cell].own_mm2 = findings.raised_mm2[cell]);
+        let around = raised_around(&Grid::from_fn(layout, |cell| self.0[cell].own_mm2));
+        judged().for_each(|cell| self.0[cell].add(around[cell], layer));
+    }
+
+    /// Growth seen so far is kept; the jump across the gap will not add to it.
+    pub fn note_gap(&mut self) {
+        for cell in self.0.layout().cells() {
+            self.0[cell].recent_mm2.clear();
+            self.0[cell].continuous = false;
+        }
+    }
+
+    /// An edge that recurs, has grown and has passed the floor.
+    pub fn rising(&self, limits: &Limits) -> Option<Edge> {
+        self.worst(|place| {
+            let grown = place.growth_mm2 >= limits.edge_growth_share * place.level_mm2;
+            (place.continuous && grown && place.level_mm2 >= limits.edge_floor_mm2).then_some(place.level_mm2)
+        })
+    }
+
+    /// An edge that stands raised now, or has done in most recent layers.
+    pub fn standing(&self, limits: &Limits) -> Option<Edge> {
+        self.worst(|place| Some(place.latest_mm2()).filter(|&area| area >= limits.edge_standing_mm2))
+    }
+
+    fn worst(&self, area_mm2: impl Fn(&Place) -> Option<f32>) -> Option<Edge> {
+        let layout = self.0.layout();
+        let candidates = layout.cells().filter_map(|cell| Some((cell, area_mm2(&self.0[cell])?)));
+        let (cell, area_mm2) = candidates.max_by(|a, b| a.1.total_cmp(&b.1))?;
+        let window = BedBox::around(layout.centre(cell), PLACE_MM / 2.0);
+        let raised: Vec<Cell> = layout.within(window).filter(|&cell| self.0[cell].own_mm2 > 0.0).collect();
+        let place = if raised.is_empty() { window } else { layout.bounds(&raised) };
+        Some(Edge { place, area_mm2, since: self.0[cell].since })
+    }
+}

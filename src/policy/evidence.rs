@@ -1,0 +1,116 @@
+//! All that the policy remembers of earlier layers.
+
+use heapless::Deque;
+use serde::{Deserialize, Serialize};
+
+use super::{Observation, edges::Edges};
+use crate::{
+    config::Limits,
+    geometry::BedBox,
+    grid::Grid,
+    inspect::{Defect, Findings, Kind},
+};
+
+/// Powder that runs out stays out to the end of the stroke, so a short feed comes this near to the bed's edge.
+const EDGE_MM: f32 = 25.0;
+const BLIND_SPAN: usize = 10;
+/// A defect that flickers keeps its date across this many judged layers without it.
+const FLICKER_LAYERS: u8 = 3;
+
+/// Since when a cell has shown a defect, and for how many more layers that date holds if it does not.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+struct Spell {
+    since: u32,
+    grace: u8,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Evidence {
+    pub layer: Option<u32>,
+    pub edges: Edges,
+    /// Recent layers with a short feed that counts.
+    pub short_feeds: Vec<u32>,
+    /// The last layers' numbers, and whether each was blind.
+    blind: Deque<(u32, bool), BLIND_SPAN>,
+    spells: Grid<Spell>,
+}
+
+impl Evidence {
+    pub fn add(&mut self, layer: u32, observation: &Observation, limits: &Limits) {
+        if self.layer.is_some_and(|last| last > layer || layer - last > limits.longest_step_layers) {
+            self.edges.note_gap();
+        }
+        self.layer = Some(layer);
+        if self.blind.is_full() {
+            self.blind.pop_front();
+        }
+        self.blind.push_back((layer, observation.unseen.is_some())).expect("room was made");
+
+        let Some(findings) = observation.findings else { return };
+        self.edges.add(layer, findings);
+        self.add_spells(layer, findings);
+        self.short_feeds.retain(|&earlier| earlier.abs_diff(layer) < limits.short_feed_span_layers);
+        if !limits.is_warmup(layer) && starving_feed(findings, limits).is_some() {
+            self.short_feeds.push(layer);
+        }
+    }
+
+    fn add_spells(&mut self, layer: u32, findings: &Findings) {
+        let layout = findings.judged.layout();
+        if self.spells.layout() != layout {
+            self.spells = Grid::filled(layout, Spell::default());
+        }
+        let dates: Vec<u32> =
+            findings.defects.iter().map(|defect| self.since(defect).unwrap_or(layer)).collect();
+        for cell in layout.cells().filter(|&cell| findings.judged[cell]) {
+            self.spells[cell].grace = self.spells[cell].grace.saturating_sub(1);
+        }
+        for (defect, since) in findings.defects.iter().zip(dates) {
+            defect
+                .cells
+                .iter()
+                .for_each(|&cell| self.spells[cell] = Spell { since, grace: FLICKER_LAYERS + 1 });
+        }
+    }
+
+    /// Since when something has been wrong where this defect lies.
+    pub fn since(&self, defect: &Defect) -> Option<u32> {
+        defect
+            .cells
+            .iter()
+            .map(|&cell| self.spells[cell])
+            .filter(|spell| spell.grace > 0)
+            .map(|spell| spell.since)
+            .min()
+    }
+
+    /// The present run of blind layers, newest first.
+    pub fn blind_run(&self) -> impl Iterator<Item = u32> {
+        self.blind.iter().rev().map_while(|&(layer, blind)| blind.then_some(layer))
+    }
+
+    /// The blind layers among the last ten, oldest first.
+    pub fn blind_lately(&self) -> impl Iterator<Item = u32> {
+        self.blind.iter().filter_map(|&(layer, blind)| blind.then_some(layer))
+    }
+}
+
+/// The largest short feed, if this layer's short feeds lie over a part or over much of the bed.
+pub fn starving_feed<'a>(findings: &'a Findings, limits: &Limits) -> Option<&'a Defect> {
+    let layout = findings.judged.layout();
+    let inner = layout.extent().grown(-EDGE_MM);
+    let reaches_edge = |place: BedBox| !place.corners().iter().all(|&corner| inner.contains(corner));
+    let feeds = || {
+        findings.defects.iter().filter(|defect| defect.kind == Kind::ShortFeed && reaches_edge(defect.place))
+    };
+    let largest = feeds().next()?;
+
+    let mut starved = Grid::filled(layout, false);
+    feeds().flat_map(|feed| &feed.cells).for_each(|&cell| starved[cell] = true);
+    let over_parts =
+        findings.parts.iter().flat_map(|part| &part.cells).filter(|&&cell| starved[cell]).count();
+    let share = feeds().map(|feed| feed.cells.len()).sum::<usize>() as f32 / layout.cells().len() as f32;
+    (over_parts as f32 * layout.cell_mm2() >= limits.short_feed_part_mm2
+        || share >= limits.short_feed_bed_share)
+        .then_some(largest)
+}

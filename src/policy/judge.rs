@@ -1,0 +1,91 @@
+//! Weighs what was seen of one layer against the evidence so far.
+
+use super::{
+    Cause, Reason,
+    edges::Edge,
+    evidence::{Evidence, starving_feed},
+};
+use crate::{
+    config::Limits,
+    geometry::BedBox,
+    inspect::{Defect, Findings, Kind},
+};
+
+pub struct Judge<'a> {
+    pub evidence: &'a Evidence,
+    pub findings: &'a Findings,
+    pub layer: u32,
+    pub limits: &'a Limits,
+}
+
+impl Judge<'_> {
+    pub fn warming_up(&self) -> bool {
+        self.limits.is_warmup(self.layer)
+    }
+
+    pub fn reason_to_stop(&self) -> Option<Reason> {
+        self.severe().or_else(|| self.rising_edge()).or_else(|| self.lasting_short_feed())
+    }
+
+    fn severe(&self) -> Option<Reason> {
+        let defect = self.findings.defects.iter().find(|defect| {
+            matches!(defect.kind, Kind::PartDamage | Kind::Debris)
+                && defect.area_mm2 * defect.score >= self.limits.severe_mm2
+        })?;
+        Some(self.about(defect, Cause::Severe { kind: defect.kind, area_mm2: defect.area_mm2 }))
+    }
+
+    fn rising_edge(&self) -> Option<Reason> {
+        let Edge { place, area_mm2, since } =
+            self.evidence.edges.rising(self.limits).filter(|_| !self.warming_up())?;
+        Some(self.at(place, since, Cause::EdgeRising { area_mm2 }))
+    }
+
+    fn lasting_short_feed(&self) -> Option<Reason> {
+        let layers = &self.evidence.short_feeds;
+        let feed = starving_feed(self.findings, self.limits)
+            .filter(|_| layers.len() >= self.limits.short_feed_layers)?;
+        Some(self.at(feed.place, layers.first().copied(), Cause::PowderShort { layers: layers.len() }))
+    }
+
+    pub fn wants_recoat(&self) -> bool {
+        self.evidence.short_feeds.last() == Some(&self.layer)
+            && self.evidence.edges.standing(self.limits).is_none()
+    }
+
+    /// Whatever is nearest to stopping the build.
+    pub fn reason_to_warn(&self) -> Option<Reason> {
+        let seen = |defect: &Defect| {
+            self.about(defect, Cause::Seen { kind: defect.kind, area_mm2: defect.area_mm2 })
+        };
+        let standing = || {
+            let Edge { place, area_mm2, since } = self.evidence.edges.standing(self.limits)?;
+            Some(self.at(place, since, Cause::Seen { kind: Kind::SuperElevation, area_mm2 }))
+        };
+        starving_feed(self.findings, self.limits)
+            .map(seen)
+            .or_else(standing)
+            .or_else(|| self.findings.defects.first().map(seen))
+    }
+
+    fn about(&self, defect: &Defect, cause: Cause) -> Reason {
+        self.at(defect.place, self.evidence.since(defect), cause)
+    }
+
+    /// Names the part that has most of its metal in `place`.
+    fn at(&self, place: BedBox, since: Option<u32>, cause: Cause) -> Reason {
+        let layout = self.findings.judged.layout();
+        let near = place.grown(layout.cell_mm);
+        let parts = self.findings.parts.iter().filter(|part| part.place.overlaps(&near));
+        let shares = parts.map(|part| {
+            (part.cells.iter().filter(|&&cell| near.contains(layout.centre(cell))).count(), part.id)
+        });
+        let of_the_powder = matches!(
+            cause,
+            Cause::PowderShort { .. }
+                | Cause::Seen { kind: Kind::ShortFeed | Kind::Hopping | Kind::Streak, .. }
+        );
+        let part = shares.max().filter(|&(cells, _)| cells > 0 && !of_the_powder).map(|(_, id)| id);
+        Reason { cause, part, place: Some(place), since: since.or(Some(self.layer)) }
+    }
+}

@@ -1,0 +1,120 @@
+//! Findings over layers to a state and actions. No I/O and no clock; `docs/rules.md` states the rules.
+//!
+//! ```text
+//!  idle ──▶ warmup / ok ◀──▶ warn ──── rising edge, severe damage, lasting short feed ────▶ stop
+//!                ▲            ▲                                                             ▲
+//!                └──▶ blind ◀─┘ ─────────────────────── monitor fault ──────────────────────┘
+//! ```
+//!
+//! Any state can reach `stop` in one layer, and nothing here leaves it.
+
+mod edges;
+mod evidence;
+mod judge;
+mod reason;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::reason::{Cause, Reason, State};
+use self::{evidence::Evidence, judge::Judge};
+use crate::{
+    bed::Blindness,
+    config::{Limits, OnMonitorFault},
+    geometry::BedBox,
+    inspect::Findings,
+};
+
+/// One layer, as far as it could be seen. A partly hidden bed has both findings and something unseen.
+pub struct Observation<'a> {
+    pub findings: Option<&'a Findings>,
+    /// Why not all was seen, and where, unless it is everywhere.
+    pub unseen: Option<(Blindness, Option<BedBox>)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    /// Given once, in the layer that stops the build.
+    Stop,
+    /// Spread this layer again.
+    Recoat,
+    /// A monitor fault, where the site has chosen not to pause for it.
+    Alarm,
+}
+
+#[must_use]
+#[derive(Clone, Debug, PartialEq)]
+pub struct Decision {
+    pub state: State,
+    pub reason: Reason,
+    pub actions: heapless::Vec<Action, 2>,
+}
+
+impl Decision {
+    fn new(state: State, reason: Reason, actions: impl IntoIterator<Item = Action>) -> Self {
+        Self { state, reason, actions: actions.into_iter().collect() }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Policy {
+    /// Without the current layer, whose evidence a repeated recoat replaces.
+    before: Evidence,
+    now: Evidence,
+    repeats: u32,
+    stop: Option<Reason>,
+}
+
+impl Policy {
+    pub fn decide(&mut self, layer: u32, observation: &Observation, limits: &Limits) -> Decision {
+        if let Some(reason) = &self.stop {
+            return Decision::new(State::Stop, reason.clone(), None);
+        }
+        if self.now.layer == Some(layer) {
+            self.now.clone_from(&self.before);
+            self.repeats += 1;
+        } else {
+            self.before.clone_from(&self.now);
+            self.repeats = 0;
+        }
+        self.now.add(layer, observation, limits);
+
+        let judge =
+            observation.findings.map(|findings| Judge { evidence: &self.now, findings, layer, limits });
+        let fault = self.monitor_fault(observation, limits);
+        let pausing_fault = fault.clone().filter(|_| limits.on_monitor_fault == OnMonitorFault::Pause);
+        if let Some(reason) = judge.as_ref().and_then(Judge::reason_to_stop).or(pausing_fault) {
+            self.stop = Some(reason.clone());
+            return Decision::new(State::Stop, reason, Some(Action::Stop));
+        }
+        if let Some(reason) = fault {
+            return Decision::new(State::Blind, reason, Some(Action::Alarm));
+        }
+        // No recoat is asked for while blind: a part may stand raised where it cannot be seen.
+        let (Some(judge), None) = (judge, &observation.unseen) else {
+            let (blindness, place) = observation.unseen.clone().unwrap_or((Blindness::NoFrame, None));
+            let reason =
+                Reason { place, since: self.now.blind_run().last(), ..Cause::Unseen(blindness).into() };
+            return Decision::new(State::Blind, reason, None);
+        };
+        match judge.reason_to_warn() {
+            Some(reason) => {
+                let recoat = judge.wants_recoat() && self.repeats < limits.recoat_retries;
+                Decision::new(State::Warn, reason, recoat.then_some(Action::Recoat))
+            }
+            None if judge.warming_up() => Decision::new(State::Warmup, Cause::FirstCoats.into(), None),
+            None => Decision::new(State::Ok, Cause::Clear.into(), None),
+        }
+    }
+
+    fn monitor_fault(&self, observation: &Observation, limits: &Limits) -> Option<Reason> {
+        let (last, place) = observation.unseen.clone()?;
+        let (in_a_row, lately) =
+            (self.now.blind_run().count() as u32, self.now.blind_lately().count() as u32);
+        (in_a_row >= limits.blind_in_a_row || lately >= limits.blind_in_ten).then(|| Reason {
+            place,
+            since: self.now.blind_lately().next(),
+            ..Cause::MonitorFault { blind_layers: lately, last }.into()
+        })
+    }
+}
