@@ -1,0 +1,72 @@
+# Each target installs what it needs. Rust comes from rustup; the Python targets also need micromamba.
+
+# The real pictures that docs/training.md lists. Without them, their tests are left out.
+DATA ?= ../shared/data
+LABELS ?= $(wildcard models/labels/*.json)
+SEED ?= 1
+TILES ?= 12000
+STEPS ?= 40000
+
+TRAINER := $(CURDIR)/target/trainer
+PEERS := $(CURDIR)/target/peers
+LAYERGUARD := target/release/layerguard
+TEST := LAYERGUARD_DATA=$(abspath $(DATA)) cargo test --release --locked
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+
+.PHONY: build demo test test-trainer test-install lint figures bench models libclang
+
+build: libclang
+	cargo build --release --locked
+
+demo: build
+	$(LAYERGUARD) demo
+
+test: libclang
+	$(TEST)
+ifneq ($(wildcard $(DATA)/slm280-overhang),)
+	$(TEST) --test product real_builds -- --ignored
+else
+	@echo "No real pictures in $(DATA): their tests were left out."
+endif
+
+test-trainer: build $(TRAINER)/ready
+	cd models/train && LAYERGUARD=$(abspath $(LAYERGUARD)) $(TRAINER)/bin/pytest -q
+
+test-install: libclang
+	tests/install.sh
+
+lint: libclang $(TRAINER)/ready
+	cargo fmt --check
+	cargo clippy --locked --all-targets -- -D warnings
+	$(TRAINER)/bin/ruff check .
+	$(TRAINER)/bin/ruff format --check models tests
+	cd models/train && $(TRAINER)/bin/mypy trainer ../../tests/peers/compare.py
+
+# The detection figures in docs/figures.md.
+figures: libclang
+	$(TEST) --test product -- --ignored --nocapture --test-threads 1
+
+# The speed figures in docs/figures.md.
+bench: build $(PEERS)/ready
+	$(PEERS)/bin/python tests/peers/compare.py $(LAYERGUARD) models/smallnet.onnx
+	$(LAYERGUARD) bench
+
+models: build $(TRAINER)/ready
+	$(LAYERGUARD) dataset target/dataset --seed $(SEED) --tiles $(TILES) $(if $(LABELS),--data $(DATA) --labels $(LABELS))
+	cd models/train && $(TRAINER)/bin/python -m trainer ../../target/dataset .. --seed $(SEED) --steps $(STEPS)
+	$(MAKE) build
+
+# The v4l crate generates its bindings with it.
+libclang:
+	@[ -n "$$LIBCLANG_PATH" ] || ls /usr/lib/llvm-*/lib/libclang.so /usr/lib*/libclang.so 2>/dev/null | grep -q . || \
+		{ $(SUDO) apt-get update && $(SUDO) apt-get install -y --no-install-recommends libclang-dev; }
+
+$(TRAINER)/ready: models/train/packages.txt
+	rm -rf $(TRAINER)
+	micromamba create -y -q -p $(TRAINER) --override-channels -c conda-forge -f $<
+	touch $@
+
+$(PEERS)/ready: tests/peers/requirements.txt
+	python3 -m venv $(PEERS)
+	$(PEERS)/bin/pip install -q --no-deps -r $<
+	touch $@

@@ -1,0 +1,13 @@
+//! The product's tests, in one binary so that tract is linked once.
+
+mod bad_input;
+mod bed;
+mod campaign;
+mod commands;
+mod panel;
+mod policy_properties;
+mod real_builds;
+mod rules;
+mod sketch;
+mod stop_line;
+mod support;

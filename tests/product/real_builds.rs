@@ -1,0 +1,204 @@
+//! Real builds, which are not part of the repository: `make test` includes these tests if `DATA` holds them.
+
+use std::{fs, ops::RangeInclusive, path::PathBuf};
+
+use image::{Luma, imageops};
+use imageproc::map::map_pixels;
+use layerguard::{
+    camera::{Frame, folder::Recording},
+    monitor::Record,
+};
+use serde_json::Value;
+use tempfile::{TempDir, tempdir};
+
+use crate::support::{centre, layerguard, monitor, step};
+
+/// The centres of parts 0, 3 and 6, which fail.
+const FAILING: [(f64, f64); 3] = [(999.0, 269.0), (906.0, 603.0), (830.0, 876.0)];
+
+fn data(path: &str) -> PathBuf {
+    PathBuf::from(
+        std::env::var_os("LAYERGUARD_DATA").expect("LAYERGUARD_DATA names the folder of real pictures"),
+    )
+    .join(path)
+}
+
+fn slm280_layers(layers: RangeInclusive<u32>) -> TempDir {
+    let folder = tempdir().unwrap();
+    for path in fs::read_dir(data("slm280-overhang/recoating")).unwrap().map(|entry| entry.unwrap().path()) {
+        if layers.contains(&layerguard::camera::layer_number(&path).unwrap()) {
+            std::os::unix::fs::symlink(
+                path.canonicalize().unwrap(),
+                folder.path().join(path.file_name().unwrap()),
+            )
+            .unwrap();
+        }
+    }
+    folder
+}
+
+fn layer(record: &Value) -> u64 {
+    record["layer"].as_u64().unwrap()
+}
+
+fn first<'a>(records: &'a [Value], state: &str) -> Option<&'a Value> {
+    records.iter().find(|record| record["state"] == state)
+}
+
+fn at_failing_part((x, y): (f64, f64)) -> Option<usize> {
+    FAILING.iter().position(|part| (part.0 - x).hypot(part.1 - y) < 40.0).map(|index| 3 * index)
+}
+
+fn inspect(path: &str) -> Vec<Value> {
+    let record = layerguard(&[&"inspect", &"--recoat", &data(path), &"--json"]).records().remove(0);
+    assert_ne!(record["state"], "blind", "{path}");
+    record["defects"].as_array().unwrap().clone()
+}
+
+#[test]
+#[ignore = "needs real pictures"]
+fn slm280_warns_then_stops_at_a_failing_part() {
+    let run = layerguard(&[&"replay", &data("slm280-overhang"), &"--json"]);
+    let records = run.records();
+    assert_eq!((run.status, records.len()), (3, 304));
+    let (stop, rest) = (first(&records, "stop").unwrap(), |range: RangeInclusive<u64>| {
+        records.iter().filter(move |record| range.contains(&layer(record)))
+    });
+    let steady_warning = rest(0..=layer(stop) - 1)
+        .rev()
+        .take_while(|record| record["state"] == "warn")
+        .last()
+        .map(layer)
+        .unwrap();
+    println!(
+        "slm280: warns without a break from {steady_warning}, stops at {}: {}",
+        layer(stop),
+        stop["reason"]
+    );
+    println!(
+        "slm280: earlier warnings {:?}",
+        rest(0..=steady_warning - 1)
+            .filter(|record| record["state"] == "warn")
+            .map(layer)
+            .collect::<Vec<_>>()
+    );
+    assert!(steady_warning <= 587 && (587..=675).contains(&layer(stop)));
+    assert!(at_failing_part(centre(&stop["place"])).is_some());
+    assert!(rest(100..=311).all(|record| record["state"] == "ok"));
+}
+
+#[test]
+#[ignore = "needs real pictures"]
+fn slm280_survivors_never_stop() {
+    let [a, b, c] = FAILING.map(|(x, y)| format!("--exclude={},{},90,90", x - 45.0, y - 45.0));
+    for run in [
+        layerguard(&[&"replay", &slm280_layers(0..=694).path(), &a, &b, &c]),
+        layerguard(&[&"replay", &slm280_layers(900..=1003).path()]),
+    ] {
+        println!("slm280 survivors: {}", run.stdout.lines().last().unwrap());
+        assert_eq!(run.status, 0);
+    }
+}
+
+#[test]
+#[ignore = "needs real pictures"]
+fn slm280_stops_in_the_same_window_however_it_is_photographed() {
+    type Change = (&'static str, fn(&Frame) -> Frame, fn((f64, f64)) -> (f64, f64));
+    fn scaled(frame: &Frame, by: f32) -> Frame {
+        layerguard::bed::resize(
+            frame,
+            None,
+            ((frame.width() as f32 * by) as u32, (frame.height() as f32 * by) as u32),
+        )
+    }
+    fn with_gamma(frame: &Frame, gamma: f32) -> Frame {
+        let curve: [u8; 256] =
+            std::array::from_fn(|grey| (255.0 * (grey as f32 / 255.0).powf(gamma)).round() as u8);
+        map_pixels(frame, |Luma([grey])| Luma([curve[usize::from(grey)]]))
+    }
+    fn transposed(frame: &Frame) -> Frame {
+        imageops::flip_horizontal(&imageops::rotate90(frame))
+    }
+    let changes: [Change; 8] = [
+        ("mirrored", imageops::flip_horizontal, |(x, y)| (1624.0 - x, y)),
+        ("upside down", imageops::flip_vertical, |(x, y)| (x, 1236.0 - y)),
+        ("transposed", transposed, |(x, y)| (y, x)),
+        ("scaled by 0.7", |frame| scaled(frame, 0.7), |(x, y)| (x / 0.7, y / 0.7)),
+        ("scaled by 1.3", |frame| scaled(frame, 1.3), |(x, y)| (x / 1.3, y / 1.3)),
+        ("gamma 0.6", |frame| with_gamma(frame, 0.6), |place| place),
+        ("gamma 1.5", |frame| with_gamma(frame, 1.5), |place| place),
+        (
+            "transposed, 0.7, gamma 0.7",
+            |frame| with_gamma(&scaled(&transposed(frame), 0.7), 0.7),
+            |(x, y)| (y / 0.7, x / 0.7),
+        ),
+    ];
+    let recording = Recording::open(&data("slm280-overhang")).unwrap();
+    let in_window = changes.map(|(name, change, undo)| {
+        // Renumbered past the warm-up, so the bare plate of the first layers is judged by every rule.
+        let mut monitor = monitor();
+        let mut verdicts = recording
+            .frames()
+            .map(|(layer, frame)| step(&mut monitor, layer + 1000, change(&frame.unwrap())));
+        let stop =
+            verdicts.find(|verdict| verdict.decision.state == layerguard::policy::State::Stop).unwrap();
+        let part = at_failing_part(undo(centre(&serde_json::json!(
+            Record::new(&stop, &[]).place.unwrap_or([0; 4].into())
+        ))));
+        println!("slm280 {name}: stops at {}, part {part:?}: {}", stop.layer - 1000, stop.decision.reason);
+        (1587..=1675).contains(&stop.layer) && part.is_some()
+    });
+    assert_eq!(in_window, [true; 8]);
+}
+
+#[test]
+#[ignore = "needs real pictures"]
+fn pblm_slump_never_stops_and_raised_edges_warn_early() {
+    let slump = layerguard(&[&"replay", &data("pblm/edge-collapse")]);
+    println!("pblm edge-collapse: {}", slump.stdout.lines().last().unwrap());
+    assert_eq!(slump.status, 0);
+    let raised = layerguard(&[&"replay", &data("pblm/raised-edges"), &"--json"]);
+    let warning = first(&raised.records(), "warn").map(layer).unwrap();
+    println!("pblm raised-edges: first warns at {warning}. {}", raised.stderr.trim());
+    assert!(warning <= 50);
+}
+
+#[test]
+#[ignore = "needs real pictures"]
+fn clean_beds_show_no_defect() {
+    let pblm = (0..=11).map(|frame| format!("pblm/clean/converted_ {frame:04}.jpg"));
+    let flagged: Vec<_> = pblm
+        .chain([14, 17].map(|layer| format!("concept-m2/recoat/{layer:07}.jpg")))
+        .map(|path| (inspect(&path), path))
+        .filter(|(defects, _)| !defects.is_empty())
+        .collect();
+    println!("clean beds with a defect: {} of 14", flagged.len());
+    assert!(flagged.is_empty(), "{flagged:?}");
+}
+
+#[test]
+#[ignore = "needs real pictures"]
+fn concept_m2_short_feeds_and_debris_are_found_where_they_are() {
+    let cases = [
+        (6, "short_feed", (300, 2150)),
+        (10, "short_feed", (400, 120)),
+        (15, "short_feed", (400, 950)),
+        (161, "short_feed", (500, 2080)),
+        (13, "debris", (960, 960)),
+    ];
+    let found = cases.map(|(layer, kind, (x, y))| {
+        let holds = |defect: &&Value| {
+            let at = |index: usize| defect["box"][index].as_i64().unwrap();
+            defect["kind"] == kind
+                && (at(0)..at(0) + at(2)).contains(&x)
+                && (at(1)..at(1) + at(3)).contains(&y)
+        };
+        let area = inspect(&format!("concept-m2/recoat/{layer:07}.jpg"))
+            .iter()
+            .find(holds)
+            .map(|defect| defect["area_mm2"].clone());
+        println!("concept-m2 {layer}: {kind} of {area:?} mm²");
+        area.is_some()
+    });
+    assert_eq!(found, [true; 5]);
+}

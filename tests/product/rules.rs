@@ -1,0 +1,290 @@
+//! The rules of `docs/rules.md`. Each runs simulated frames through the whole path; where a rule turns on an exact
+//! amount, a second test feeds the policy sketched findings.
+
+use std::time::Duration;
+
+use image::{Luma, imageops};
+use layerguard::{
+    bed::{Blindness, resize},
+    camera::Frame,
+    config::OnMonitorFault,
+    geometry::BedBox,
+    inspect::Kind,
+    monitor::{Memory, Record},
+    policy::{Action, Cause, State},
+    sim::{Mount, Story},
+};
+
+use crate::{
+    sketch::{Bench, MIDDLE, Sketch},
+    support::{build, monitor, step, stop, watch},
+};
+
+#[test]
+fn rule_01_evidence_means_the_same_on_a_coarser_camera() {
+    let build = build(Story::Curling, Mount::FillsPicture);
+    let stop_at = |pixels: u32| {
+        let verdicts =
+            watch(&mut monitor(), 30..=100, |layer| resize(&build.recoat(layer), None, (pixels, pixels)));
+        stop(&verdicts).map(|verdict| (verdict.layer, verdict.decision.reason.place.unwrap())).unwrap()
+    };
+    let (fine, coarse) = (stop_at(1400), stop_at(720));
+    assert!(fine.0.abs_diff(coarse.0) <= 5, "{fine:?} and {coarse:?}");
+    assert!([fine.1, coarse.1].iter().all(|place| place.overlaps(&build.failure.unwrap().place)));
+}
+
+#[test]
+fn rule_01_evidence_in_different_places_does_not_add_up() {
+    let wandering = |layer: u32| {
+        Sketch::clean().spot(Kind::SuperElevation, (15.0 + 35.0 * (layer % 3) as f32, 50.0), layer as f32)
+    };
+    assert_eq!(Bench::default().run(26..100, wandering), None);
+}
+
+#[test]
+fn rule_02_a_rising_edge_warns_then_stops_before_the_crash() {
+    let build = build(Story::Curling, Mount::BesideRecoater);
+    let verdicts = watch(&mut monitor(), 26..=100, |layer| build.recoat(layer));
+    let (stopped, failure) = (stop(&verdicts).unwrap(), build.failure.unwrap());
+    assert!(matches!(stopped.decision.reason.cause, Cause::EdgeRising { .. }));
+    assert!((failure.onset..failure.crash - 5).contains(&stopped.layer));
+    assert!(verdicts.iter().rev().skip(1).take(4).all(|verdict| verdict.decision.state == State::Warn));
+}
+
+#[test]
+fn rule_02_healthy_rims_never_stop() {
+    let build = build(Story::Healthy, Mount::AtAnAngle);
+    assert!(stop(&watch(&mut monitor(), 1..=100, |layer| build.recoat(layer))).is_none());
+}
+
+#[test]
+fn rule_02_needs_recurrence_growth_and_the_floor_together() {
+    let run = |area: fn(u32) -> f32| {
+        Bench::default().run(100..200, |layer| Sketch::clean().raised(area(layer - 100)))
+    };
+    assert!(run(|age| age as f32 * 0.6).is_some());
+    assert_eq!(run(|age| if age % 3 == 0 { age as f32 } else { 0.0 }), None, "it does not recur");
+    assert_eq!(run(|age| 50.0 + (age % 2) as f32 * 9.0), None, "it does not grow");
+    assert_eq!(run(|age| age as f32 * 0.15), None, "it stays under the floor");
+}
+
+#[test]
+fn rule_02_a_gap_is_not_growth_and_does_not_hide_later_growth() {
+    let mut bench = Bench::default();
+    assert_eq!(bench.run(100..120, |_| Sketch::clean()), None);
+    assert_eq!(bench.run(300..340, |_| Sketch::clean().raised(45.0)), None);
+    assert!(bench.run(340..380, |layer| Sketch::clean().raised(layer as f32 - 295.0)).is_some());
+}
+
+#[test]
+fn rule_03_severe_damage_stops_in_that_same_layer() {
+    for story in [Story::Torn, Story::Debris] {
+        let build = build(story, Mount::AtAnAngle);
+        let verdicts = watch(&mut monitor(), 88..=100, |layer| build.recoat(layer));
+        let stopped = stop(&verdicts).unwrap();
+        assert_eq!(stopped.layer, build.failure.unwrap().onset, "{story:?}");
+        assert_eq!(stopped.decision.actions, [Action::Stop]);
+    }
+}
+
+#[test]
+fn rule_04_streaks_hopping_slumps_and_crumbs_only_warn() {
+    let build = build(Story::Blemished, Mount::FillsPicture);
+    let verdicts = watch(&mut monitor(), 50..=100, |layer| build.recoat(layer));
+    assert!(verdicts[20..].iter().all(|verdict| verdict.decision.state == State::Warn));
+    for kind in [Kind::Streak, Kind::Hopping] {
+        assert!(
+            verdicts.iter().flat_map(|verdict| &verdict.findings.defects).any(|defect| defect.kind == kind),
+            "{kind}"
+        );
+    }
+}
+
+#[test]
+fn rule_04_a_lasting_slump_establishes_no_part() {
+    let mut bench = Bench::default();
+    for layer in 26..200 {
+        let decision = bench.decide(layer, &Sketch::clean().strip(Kind::ShortFeed, 20.0).part(MIDDLE));
+        assert_eq!((decision.state, decision.actions.len()), (State::Warn, 0));
+    }
+}
+
+#[test]
+fn rule_05_a_lasting_short_feed_asks_for_recoats_then_stops() {
+    let build = build(Story::Starved, Mount::FillsPicture);
+    let verdicts = watch(&mut monitor(), 70..=100, |layer| build.recoat(layer));
+    let stopped = stop(&verdicts).unwrap();
+    assert_eq!(stopped.decision.reason.cause, Cause::PowderShort { layers: 3 });
+    assert!(stopped.layer < build.failure.unwrap().crash);
+    assert!(verdicts.iter().any(|verdict| verdict.decision.actions == [Action::Recoat]));
+}
+
+#[test]
+fn rule_05_a_short_feed_counts_over_a_part_or_a_third_of_the_bed() {
+    let asks = |sketch: Sketch| Bench::default().decide(50, &sketch).actions == [Action::Recoat];
+    assert!(asks(Sketch::clean().strip(Kind::ShortFeed, 25.0).part((14.0, 50.0))));
+    assert!(asks(Sketch::clean().strip(Kind::ShortFeed, 40.0)));
+    assert!(!asks(Sketch::clean().strip(Kind::ShortFeed, 25.0)));
+    assert!(!asks(Sketch::clean().strip(Kind::ShortFeed, 40.0).raised(15.0)), "a part stands raised");
+}
+
+#[test]
+fn rule_05_a_repeated_recoat_replaces_that_layers_evidence() {
+    let (mut bench, short) = (Bench::default(), Sketch::clean().strip(Kind::ShortFeed, 60.0));
+    for layer in 50..60 {
+        assert_eq!(bench.decide(layer, &short).actions, [Action::Recoat]);
+        assert_eq!(bench.decide(layer, &Sketch::clean()).state, State::Ok);
+    }
+    let requests = (0..6).filter(|_| bench.decide(60, &short).actions == [Action::Recoat]).count();
+    assert_eq!(requests, 2, "an empty hopper must not keep the recoater going for ever");
+    assert_eq!(bench.run(61..70, |_| short.clone()), Some(62));
+}
+
+#[test]
+fn rule_06_warmup_suspends_only_rising_edges_and_short_feeds() {
+    let early = |story| {
+        let build = build(story, Mount::FillsPicture);
+        stop(&watch(&mut monitor(), 1..=25, |layer| build.recoat(layer + 69))).map(|verdict| verdict.layer)
+    };
+    assert_eq!([Story::Curling, Story::Starved, Story::Torn].map(early), [None, None, Some(25)]);
+}
+
+#[test]
+fn rule_06_warmup_goes_by_the_layers_number() {
+    let first = |layer| Bench::default().decide(layer, &Sketch::clean()).state;
+    assert_eq!([0, 25, 26].map(first), [State::Warmup, State::Warmup, State::Ok]);
+}
+
+#[test]
+fn rule_07_no_baseline_absorbs_a_slowly_rising_edge() {
+    let mut bench = Bench::default();
+    let per_layer = bench.limits.edge_floor_mm2 / 4000.0;
+    let stopped = bench.run(26..5000, |layer| Sketch::clean().raised(layer as f32 * per_layer)).unwrap();
+    assert!((4000..4010).contains(&stopped), "{stopped}");
+}
+
+#[test]
+fn rule_07_no_baseline_absorbs_a_slowly_sooting_window() {
+    let build = build(Story::Healthy, Mount::FillsPicture);
+    let sooted = |layer: u32| {
+        imageproc::map::map_pixels(&build.recoat(layer), |Luma([grey])| {
+            Luma([(f32::from(grey) * 0.97_f32.powi(layer as i32 - 30)) as u8])
+        })
+    };
+    let verdicts = watch(&mut monitor(), 30..=80, sooted);
+    assert!(matches!(stop(&verdicts).unwrap().decision.reason.cause, Cause::MonitorFault { .. }));
+}
+
+#[test]
+fn rule_08_a_reason_says_what_where_and_since_when() {
+    let build = build(Story::Curling, Mount::FillsPicture);
+    let verdicts = watch(&mut monitor(), 26..=100, |layer| build.recoat(layer));
+    for verdict in verdicts.iter().filter(|verdict| verdict.decision.state != State::Ok) {
+        let record = Record::new(verdict, &[]);
+        assert!(
+            record.place.is_some()
+                && record.reason.contains("mm from the left")
+                && record.reason.contains("since layer")
+        );
+    }
+    let stopped = stop(&verdicts).unwrap();
+    let reason = &stopped.decision.reason;
+    assert!(reason.to_string().starts_with(&format!("part {}: edge rising", reason.part.unwrap())));
+    assert!((build.failure.unwrap().onset..stopped.layer - 3).contains(&reason.since.unwrap()), "{reason}");
+}
+
+#[test]
+fn rule_09_what_cannot_be_judged_is_blind_until_the_next_good_layer() {
+    let build = build(Story::Healthy, Mount::BesideRecoater);
+    let mut surveyed = monitor();
+    watch(&mut surveyed, 40..=45, |layer| build.recoat(layer));
+    let frame = build.recoat(46);
+    let (width, height) = frame.dimensions();
+    let changed = |grey: &dyn Fn(u32, u32) -> u8| Frame::from_fn(width, height, |x, y| Luma([grey(x, y)]));
+    let cases = [
+        (changed(&|_, _| 0), Blindness::Dark),
+        (changed(&|_, _| 255), Blindness::Glare),
+        (changed(&|x, y| if x > width / 2 { 1 } else { frame[(x, y)][0] }), Blindness::Dark),
+        (changed(&|x, y| if y > height * 2 / 3 { 128 } else { frame[(x, y)][0] }), Blindness::NoGrain),
+        (imageops::blur(&frame, 6.0), Blindness::NoGrain),
+        (build.recoat(45), Blindness::Frozen),
+        (changed(&|x, y| frame[(x.saturating_sub(30), y)][0]), Blindness::Moved),
+        (resize(&frame, None, (640, 480)), Blindness::Resized { now: (640, 480), before: (width, height) }),
+    ];
+    for (bad, blindness) in cases {
+        let mut monitor = monitor();
+        monitor.memory = surveyed.memory.clone();
+        let verdict = step(&mut monitor, 46, bad);
+        assert_eq!(
+            (verdict.decision.state, &verdict.decision.reason.cause),
+            (State::Blind, &Cause::Unseen(blindness))
+        );
+        assert!(verdict.findings.defects.is_empty());
+        assert_eq!(step(&mut monitor, 47, build.recoat(47)).decision.state, State::Ok);
+    }
+}
+
+#[test]
+fn rule_09_the_next_frame_is_tried_before_a_layer_is_blind() {
+    let frame = build(Story::Healthy, Mount::FillsPicture).recoat(40);
+    let frames = [Err(Blindness::NoFrame), Ok(Frame::new(frame.width(), frame.height())), Ok(frame)];
+    assert_eq!(monitor().step(40, frames, Duration::ZERO).decision.state, State::Ok);
+    assert_eq!(monitor().step(40, [], Duration::ZERO).decision.state, State::Blind);
+}
+
+#[test]
+fn rule_09_evidence_does_not_fade_while_its_place_is_unseen() {
+    let mut bench = Bench::default();
+    bench.limits.on_monitor_fault = OnMonitorFault::Alarm;
+    assert_eq!(bench.run(50..70, |layer| Sketch::clean().raised(layer as f32 - 50.0)), None);
+    assert_eq!(bench.run(70..150, |_| Sketch::clean().hidden(BedBox::around(MIDDLE, 20.0))), None);
+    let seen_again = bench.decide(150, &Sketch::clean());
+    assert_eq!(seen_again.state, State::Warn);
+    assert!(seen_again.reason.since.unwrap() < 60);
+}
+
+#[test]
+fn rule_09_the_seen_part_of_a_bed_can_still_stop_the_build() {
+    let sketch =
+        Sketch::clean().spot(Kind::PartDamage, MIDDLE, 90.0).hidden(BedBox::around((0.0, 0.0), 30.0));
+    assert_eq!(Bench::default().decide(50, &sketch).state, State::Stop);
+}
+
+#[test]
+fn rule_11_three_blind_layers_in_a_row_or_five_in_ten_pause_the_build() {
+    let build = build(Story::Healthy, Mount::FillsPicture);
+    let stop_with = |blind: &[u32]| {
+        let frame = |layer| if blind.contains(&layer) { Frame::new(800, 800) } else { build.recoat(layer) };
+        stop(&watch(&mut monitor(), 30..=44, frame)).map(|verdict| verdict.layer)
+    };
+    assert_eq!(stop_with(&[33, 34, 35]), Some(35));
+    assert_eq!(stop_with(&[31, 32, 35, 37, 40]), Some(40));
+    assert_eq!(stop_with(&[31, 32, 35, 37, 41]), None);
+}
+
+#[test]
+fn rule_11_a_site_may_choose_an_alarm_instead() {
+    let mut bench = Bench::default();
+    bench.limits.on_monitor_fault = OnMonitorFault::Alarm;
+    assert_eq!(bench.run(30..32, |_| Sketch::dark()), None);
+    let third = bench.decide(32, &Sketch::dark());
+    assert_eq!((third.state, third.actions.as_slice()), (State::Blind, [Action::Alarm].as_slice()));
+    assert_eq!(bench.decide(33, &Sketch::clean()).state, State::Ok);
+}
+
+#[test]
+fn memory_keeps_its_size_and_gives_the_same_verdicts_when_restored() {
+    let build = build(Story::Curling, Mount::AtAnAngle);
+    let (mut live, mut restored) = (monitor(), monitor());
+    watch(&mut live, 26..=45, |layer| build.recoat(layer));
+    let saved = serde_json::to_string(&live.memory).unwrap();
+    restored.memory = serde_json::from_str::<Memory>(&saved).unwrap();
+    for layer in 46..=100 {
+        let frame = build.recoat(layer);
+        assert_eq!(
+            step(&mut live, layer, frame.clone()).decision,
+            step(&mut restored, layer, frame).decision
+        );
+    }
+    assert!(serde_json::to_string(&live.memory).unwrap().len() < saved.len() * 21 / 20);
+}

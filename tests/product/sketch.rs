@@ -1,0 +1,97 @@
+//! Layers with exact amounts of damage, drawn as the net's readings, for tests of the policy alone.
+
+use layerguard::{
+    bed::Blindness,
+    config::Limits,
+    geometry::BedBox,
+    grid::{Grid, Layout},
+    inspect::{Findings, Kind, PartTracker},
+    net::Reading,
+    policy::{Decision, Observation, Policy, State},
+};
+
+const LAYOUT: Layout = Layout { columns: 40, rows: 40, cell_mm: 8.0 / 3.0 };
+pub const MIDDLE: (f32, f32) = (53.3, 53.3);
+
+#[derive(Clone, Debug)]
+pub struct Sketch {
+    readings: Grid<Reading>,
+    judged: Grid<bool>,
+    hidden: Option<BedBox>,
+}
+
+impl Sketch {
+    pub fn clean() -> Self {
+        Self {
+            readings: Grid::filled(LAYOUT, Reading::default()),
+            judged: Grid::filled(LAYOUT, true),
+            hidden: None,
+        }
+    }
+
+    /// `area_mm2` of a defect, spread over a square of about 10 mm.
+    pub fn spot(self, kind: Kind, at: (f32, f32), area_mm2: f32) -> Self {
+        let square = BedBox::around(at, 5.3);
+        let cover = area_mm2 / (LAYOUT.within(square).count() as f32 * LAYOUT.cell_mm2());
+        if area_mm2 > 0.0 { self.fill(kind, square, cover) } else { self }
+    }
+
+    pub fn raised(self, area_mm2: f32) -> Self {
+        self.spot(Kind::SuperElevation, MIDDLE, area_mm2)
+    }
+
+    /// From the bed's left edge.
+    pub fn strip(self, kind: Kind, width_mm: f32) -> Self {
+        self.fill(kind, BedBox { right: width_mm, ..LAYOUT.extent() }, 1.0)
+    }
+
+    pub fn part(mut self, at: (f32, f32)) -> Self {
+        LAYOUT.within(BedBox::around(at, 6.0)).for_each(|cell| self.readings[cell].metal = 1.0);
+        self
+    }
+
+    pub fn hidden(mut self, area: BedBox) -> Self {
+        self.judged.fill(area, false);
+        Self { hidden: Some(area), ..self }
+    }
+
+    pub fn is_hidden(&self) -> bool {
+        self.hidden.is_some()
+    }
+
+    pub fn dark() -> Self {
+        Self::clean().hidden(LAYOUT.extent())
+    }
+
+    fn fill(mut self, kind: Kind, area: BedBox, cover: f32) -> Self {
+        for cell in LAYOUT.within(area) {
+            self.readings[cell].kinds = Kind::ALL.map(|each| f32::from(each == kind));
+            self.readings[cell].cover = cover;
+        }
+        self
+    }
+}
+
+#[derive(Default)]
+pub struct Bench {
+    pub limits: Limits,
+    policy: Policy,
+    tracker: PartTracker,
+}
+
+impl Bench {
+    pub fn decide(&mut self, layer: u32, sketch: &Sketch) -> Decision {
+        let findings = Findings::new(&sketch.readings, sketch.judged.clone(), &mut self.tracker);
+        let unseen = sketch.hidden.map(|area| (Blindness::Dark, Some(area)));
+        self.policy.decide(layer, &Observation { findings: Some(&findings), unseen }, &self.limits)
+    }
+
+    /// The layer that stops the build.
+    pub fn run(
+        &mut self,
+        layers: impl IntoIterator<Item = u32>,
+        sketch: impl Fn(u32) -> Sketch,
+    ) -> Option<u32> {
+        layers.into_iter().find(|&layer| self.decide(layer, &sketch(layer)).state == State::Stop)
+    }
+}

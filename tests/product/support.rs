@@ -1,0 +1,86 @@
+//! Ways to run the monitor and the program.
+
+use std::{
+    ffi::OsStr,
+    ops::RangeInclusive,
+    process::{Command, Output},
+    sync::LazyLock,
+    time::Duration,
+};
+
+use layerguard::{
+    camera::Frame,
+    config::Settings,
+    monitor::{Monitor, Verdict},
+    net::SmallNet,
+    policy::State,
+    sim::{Build, Mount, Story},
+};
+use serde_json::Value;
+
+pub static NET: LazyLock<SmallNet> = LazyLock::new(|| SmallNet::embedded().unwrap());
+
+pub fn monitor() -> Monitor<'static> {
+    Monitor::new(&NET, Settings::default())
+}
+
+/// The first simulated build whose camera is mounted this way.
+pub fn build(story: Story, mount: Mount) -> Build {
+    (1..).map(|seed| Build::new(seed, story, 100)).find(|build| build.mount == mount).unwrap()
+}
+
+pub fn step(monitor: &mut Monitor, layer: u32, frame: Frame) -> Verdict {
+    monitor.step(layer, [Ok(frame)], Duration::from_secs(20) * layer)
+}
+
+/// Each layer's verdict, up to the first stop.
+pub fn watch(
+    monitor: &mut Monitor,
+    layers: RangeInclusive<u32>,
+    frame: impl Fn(u32) -> Frame,
+) -> Vec<Verdict> {
+    let mut verdicts: Vec<Verdict> = Vec::new();
+    for layer in layers {
+        verdicts.push(step(monitor, layer, frame(layer)));
+        if stop(&verdicts).is_some() {
+            break;
+        }
+    }
+    verdicts
+}
+
+pub fn stop(verdicts: &[Verdict]) -> Option<&Verdict> {
+    verdicts.iter().find(|verdict| verdict.decision.state == State::Stop)
+}
+
+pub struct Run {
+    pub status: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Run {
+    /// Fails unless every line of standard output is JSON.
+    pub fn records(&self) -> Vec<Value> {
+        self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    pub fn states(&self) -> Vec<String> {
+        self.records().iter().map(|record| record["state"].as_str().unwrap().to_owned()).collect()
+    }
+}
+
+pub fn layerguard(arguments: &[&dyn AsRef<OsStr>]) -> Run {
+    let Output { status, stdout, stderr } =
+        Command::new(env!("CARGO_BIN_EXE_layerguard")).args(arguments).output().unwrap();
+    Run {
+        status: status.code().unwrap(),
+        stdout: String::from_utf8(stdout).unwrap(),
+        stderr: String::from_utf8(stderr).unwrap(),
+    }
+}
+
+pub fn centre(r#box: &Value) -> (f64, f64) {
+    let at = |index: usize| r#box[index].as_f64().unwrap();
+    (at(0) + at(2) / 2.0, at(1) + at(3) / 2.0)
+}
