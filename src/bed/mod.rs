@@ -55,6 +55,8 @@ pub struct View {
 pub struct Bed {
     outlines: Vec<Outline>,
     survey: Option<Survey>,
+    /// How many frames in a row have shown more powder than the survey did.
+    outgrown_for: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -87,11 +89,15 @@ impl Bed {
         }
         let found = Outline::find(frame);
         let surveyed = self.outlines.len() == SURVEY_FRAMES;
-        if surveyed
-            && !self.outlines.iter().any(|known| found.matches(known))
-            && self.outlines.iter().any(|known| found.is_shifted_from(known))
-        {
+        if surveyed && !first_coats && found.is_shifted_from(&self.outlines) {
             return Err(Blindness::Moved);
+        }
+        let outgrown = self.outlines.iter().all(|known| found.reaches_past(known));
+        self.outgrown_for = if surveyed && outgrown { self.outgrown_for + 1 } else { 0 };
+        if self.outgrown_for == SURVEY_FRAMES {
+            // Something lay across the bed while it was surveyed, and parts beyond it would go unwatched.
+            *self = Self::default();
+            return self.view(frame, scale, excluded, first_coats);
         }
 
         let surveying = first_coats || !surveyed;

@@ -63,13 +63,24 @@ impl Outline {
         self.0.iter().zip(other.0).all(|(&a, b)| (depth(a) - depth(b)).abs() * (SIZE as f32) < MARGIN)
     }
 
-    /// Whether two opposite sides have moved the same way by as much, which no recoater makes them do.
-    pub fn is_shifted_from(&self, earlier: &Self) -> bool {
-        let inward =
-            |index: usize| Some((depth(Some(self.0[index]?)) - depth(Some(earlier.0[index]?))) * SIZE as f32);
-        (0..2)
-            .filter_map(|near| inward(near).zip(inward(near + 2)))
-            .any(|(near, far)| near.abs().min(far.abs()) >= MARGIN && (near + far).abs() < MARGIN)
+    /// Whether two opposite sides lie as in none of the `known` outlines, but as in one of them moved along.
+    pub fn is_shifted_from(&self, known: &[Self]) -> bool {
+        (0..2).any(|near| {
+            let inward =
+                |other: &Self, side: usize| (depth(self.0[side]) - depth(other.0[side])) * SIZE as f32;
+            let changes = || known.iter().map(|other| (other, inward(other, near), inward(other, near + 2)));
+            let has_both = |outline: &Self| outline.0[near].is_some() && outline.0[near + 2].is_some();
+            has_both(self)
+                && changes().all(|(_, near, far)| near.abs().max(far.abs()) >= MARGIN)
+                && changes().any(|(other, near, far)| {
+                    has_both(other) && near.abs().min(far.abs()) >= MARGIN && (near + far).abs() < MARGIN
+                })
+        })
+    }
+
+    /// Whether this shows powder well beyond one of `other`'s sides.
+    pub fn reaches_past(&self, other: &Self) -> bool {
+        self.0.iter().zip(other.0).any(|(&a, b)| depth(b) - depth(a) > PARKING / 2.0)
     }
 
     /// The bed's corners in the frame's pixels, clockwise from the top left.

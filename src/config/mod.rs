@@ -58,11 +58,11 @@ impl Default for Limits {
     fn default() -> Self {
         Self {
             last_warmup_layer: Some(25),
-            edge_floor_mm2: 25.0,
+            edge_floor_mm2: 35.0,
             edge_growth_share: 0.25,
             edge_standing_mm2: 8.0,
             longest_step_layers: 10,
-            severe_mm2: 35.0,
+            severe_mm2: 50.0,
             short_feed_bed_share: 1.0 / 3.0,
             short_feed_part_mm2: 40.0,
             short_feed_layers: 3,

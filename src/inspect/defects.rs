@@ -24,8 +24,8 @@ pub struct Defect {
 /// Kinds that are grouped together, and the least area that is worth a technician's look. A torn part sheds debris,
 /// and splitting one wreck between the two would hide its size.
 const FAMILIES: [(&[Kind], f32); 5] = [
-    (&[Kind::PartDamage, Kind::Debris], 4.0),
-    (&[Kind::SuperElevation], 3.0),
+    (&[Kind::PartDamage, Kind::Debris], 6.0),
+    (&[Kind::SuperElevation], 6.0),
     (&[Kind::ShortFeed], 150.0),
     (&[Kind::Hopping], 300.0),
     (&[Kind::Streak], 40.0),
@@ -33,12 +33,9 @@ const FAMILIES: [(&[Kind], f32); 5] = [
 
 pub(super) fn find(readings: &Grid<Reading>) -> Vec<Defect> {
     let layout = readings.layout();
-    let chance = |cell: Cell, kinds: &[Kind]| {
-        kinds.iter().map(|&kind| readings[cell].kinds[kind as usize]).sum::<f32>()
-    };
+    let chance = |cell: Cell, kinds: &[Kind]| readings[cell].chance(kinds);
     let likeliest = Grid::from_fn(layout, |cell| {
-        let families =
-            FAMILIES.iter().map(|(kinds, _)| *kinds).filter(|_| chance(cell, &Kind::ALL) >= LIKELY);
+        let families = FAMILIES.iter().map(|(kinds, _)| *kinds).filter(|_| readings[cell].error() >= LIKELY);
         families.max_by(|a, b| chance(cell, a).total_cmp(&chance(cell, b)))
     });
 
@@ -47,7 +44,7 @@ pub(super) fn find(readings: &Grid<Reading>) -> Vec<Defect> {
         for cells in layout.regions(|cell| likeliest[cell] == Some(family)) {
             let area = |cell: &Cell| readings[*cell].cover * layout.cell_mm2();
             let area_mm2: f32 = cells.iter().map(area).sum();
-            if area_mm2 < least_mm2 || cells.iter().all(|&cell| chance(cell, &Kind::ALL) < SURE) {
+            if area_mm2 < least_mm2 || cells.iter().all(|&cell| readings[cell].error() < SURE) {
                 continue;
             }
             let score = |kinds: &[Kind]| {

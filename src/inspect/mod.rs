@@ -1,5 +1,6 @@
 //! From SmallNet's readings to findings: defects, parts and raised metal. It knows nothing of warm-up.
 
+mod context;
 mod defects;
 mod kind;
 pub mod overlay;
@@ -12,7 +13,7 @@ pub use self::{
     parts::{Part, PartTracker},
     raised::{PLACE_MM, deformation, raised_around},
 };
-use crate::{grid::Grid, net::Reading};
+use crate::{geometry::BedBox, grid::Grid, net::Reading};
 
 /// What one layer shows.
 #[derive(Clone, Debug, Default)]
@@ -24,19 +25,19 @@ pub struct Findings {
     pub parts: Vec<Part>,
     /// For each cell, the area of metal that stands above the powder.
     pub raised_mm2: Grid<f32>,
+    /// Where plate or machinery shows in place of powder.
+    pub bare: Option<BedBox>,
 }
 
 impl Findings {
     pub fn new(readings: &Grid<Reading>, judged: Grid<bool>, tracker: &mut PartTracker) -> Self {
-        let readings =
-            Grid::from_fn(
-                readings.layout(),
-                |cell| if judged[cell] { readings[cell] } else { Reading::default() },
-            );
+        let bare = context::bare_middle(readings, &judged);
+        let readings = context::correct(readings, &judged, bare.is_some());
         Self {
             defects: defects::find(&readings),
             parts: tracker.follow(&readings, &judged),
             raised_mm2: raised::per_cell(&readings),
+            bare,
             judged,
         }
     }

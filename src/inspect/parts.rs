@@ -41,7 +41,7 @@ impl PartTracker {
     pub(super) fn follow(&mut self, readings: &Grid<Reading>, judged: &Grid<bool>) -> Vec<Part> {
         let layout = readings.layout();
         if self.traces.layout() != layout {
-            self.traces = Grid::filled(layout, Trace::default());
+            *self = Self { traces: Grid::filled(layout, Trace::default()), last_id: 0 };
         }
         // Grown by a cell, to join the corners and rims of one part.
         let mut near_metal = Grid::filled(layout, false);

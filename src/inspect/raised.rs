@@ -17,9 +17,8 @@ const DEFORMED_MM2: f32 = 10.0;
 pub(super) fn per_cell(readings: &Grid<Reading>) -> Grid<f32> {
     let layout = readings.layout();
     Grid::from_fn(layout, |cell| {
-        let Reading { kinds, cover, .. } = readings[cell];
-        let chance = kinds[Kind::SuperElevation as usize] + kinds[Kind::PartDamage as usize];
-        if chance < FAINTEST { 0.0 } else { chance * cover * layout.cell_mm2() }
+        let chance = readings[cell].chance(&[Kind::SuperElevation, Kind::PartDamage]);
+        if chance < FAINTEST { 0.0 } else { chance * readings[cell].cover * layout.cell_mm2() }
     })
 }
 

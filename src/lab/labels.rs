@@ -65,7 +65,7 @@ enum AreaOutline {
 #[serde(rename_all = "snake_case")]
 enum Answer {
     Clean,
-    Any,
+    Machine,
     #[serde(untagged)]
     Defect(Kind),
 }
@@ -154,7 +154,7 @@ impl Area {
     fn truth(&self) -> Truth {
         let answers = self.answers.iter().map(|answer| match *answer {
             Answer::Clean => Answers::CLEAN,
-            Answer::Any => Answers::ANY,
+            Answer::Machine => Answers::MACHINE,
             Answer::Defect(kind) => Answers::only(kind),
         });
         Truth { answers: answers.fold(Answers(0), |all, answer| all | answer), metal: self.metal }

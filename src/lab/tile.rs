@@ -90,7 +90,7 @@ impl Tile {
                 })
             };
             let rough =
-                labelled.is_some_and(|real| truths(real).iter().any(|truth| truth.answers.is_defect()));
+                labelled.is_some_and(|real| truths(real).iter().any(|truth| truth.answers.excludes_clean()));
             let [answers, metal, cover] = summarise(&truths(canvas));
             [answers, metal, if rough { UNKNOWN } else { cover }]
         });
@@ -118,12 +118,12 @@ fn summarise(pixels: &[Truth]) -> [u8; 3] {
     let gravest = pixels.iter().fold(Answers::CLEAN, |all, truth| all.with(truth.answers));
     let all = pixels.iter().fold(Answers(0), |all, truth| all | truth.answers);
     let sure = count(&|truth| truth.answers == gravest);
-    let (answers, cover) = match gravest.kind() {
-        Some(_) if sure >= LEAST_PIXELS => (gravest, sure as u8),
+    let answers = if gravest.excludes_clean() && sure >= LEAST_PIXELS { gravest } else { all };
+    let cover = match gravest.kind() {
+        Some(_) => sure as u8,
+        None if all == Answers::CLEAN || all.0 & Answers::MACHINE.0 != 0 => UNKNOWN,
         // A doubtful defect counts for half its size, so that severity grows smoothly from rim to raised edge.
-        None if all != Answers::CLEAN => (all, count(&|truth| truth.answers != Answers::CLEAN) as u8 / 2),
-        Some(_) => (all, sure as u8),
-        None => (all, UNKNOWN),
+        None => count(&|truth| truth.answers != Answers::CLEAN) as u8 / 2,
     };
     let metal = match count(&|truth| truth.metal == Metal::Showing) {
         showing if showing >= 2 * LEAST_PIXELS => 1,

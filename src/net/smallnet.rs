@@ -14,8 +14,8 @@ pub const SMALLNET_ONNX: &[u8] = include_bytes!("../../models/smallnet.onnx");
 const MANIFEST: &str = include_str!("../../models/manifest.json");
 /// A picture, then the output that ONNX Runtime gives for it.
 const SELF_TEST: &[u8] = include_bytes!("../../models/smallnet.selftest");
-/// Each kind's log-odds against clean, then those of metal showing and of the share covered.
-const OUTPUTS: usize = Kind::ALL.len() + 2;
+/// The log-odds against clean powder of each kind and of bare machine, then those of metal showing and of cover.
+const OUTPUTS: usize = Kind::ALL.len() + 3;
 
 #[derive(Deserialize)]
 struct Manifest {
@@ -34,12 +34,26 @@ struct Entry {
 /// What the net makes of one cell.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Reading {
-    /// Each kind's probability. Together they are the paper's P(ERROR).
+    /// Each kind's probability.
     pub kinds: [f32; Kind::ALL.len()],
+    /// The probability of bare plate or machinery, which is no defect.
+    pub machine: f32,
     /// The probability that a part's solid metal shows.
     pub metal: f32,
     /// The share of the cell that its defect covers, if it has one.
     pub cover: f32,
+}
+
+impl Reading {
+    /// The probability that the cell shows one of `kinds`.
+    pub fn chance(&self, kinds: &[Kind]) -> f32 {
+        kinds.iter().map(|&kind| self.kinds[kind as usize]).sum()
+    }
+
+    /// The paper's P(ERROR).
+    pub fn error(&self) -> f32 {
+        self.kinds.iter().sum()
+    }
 }
 
 pub struct SmallNet {
@@ -86,12 +100,13 @@ impl SmallNet {
             "SmallNet gave an output of shape {shape:?}"
         );
         Ok(Grid::from_fn(layout, |cell| {
-            let [kinds @ .., metal, cover]: [f32; OUTPUTS] = std::array::from_fn(|plane| {
+            let [kinds @ .., machine, metal, cover]: [f32; OUTPUTS] = std::array::from_fn(|plane| {
                 self.odds[usize::from(planes[plane * layout.cells().len() + cell])]
             });
-            let total = 1.0 + kinds.iter().sum::<f32>();
+            let total = 1.0 + machine + kinds.iter().sum::<f32>();
             Reading {
                 kinds: kinds.map(|odds| odds / total),
+                machine: machine / total,
                 metal: metal / (1.0 + metal),
                 cover: cover / (1.0 + cover),
             }

@@ -119,6 +119,7 @@ fn describe(reason: &Reason) -> [Label; 4] {
         }
         Cause::EdgeRising { area_mm2 } => (label!("edge rising"), size(*area_mm2)),
         Cause::PowderShort { .. } => (label!("short feed"), label!("check powder")),
+        Cause::Bare => (label!("no powder seen"), label!("check recoater")),
         Cause::Unseen(blindness) => {
             (label!("{}", in_brief(blindness).0), label!("{}", in_brief(blindness).1))
         }

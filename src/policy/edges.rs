@@ -50,7 +50,8 @@ impl Place {
     }
 
     fn latest_mm2(&self) -> f32 {
-        self.recent_mm2.back().map_or(0.0, |&latest| latest).max(self.level_mm2)
+        let level = if self.continuous { self.level_mm2 } else { 0.0 };
+        self.recent_mm2.back().map_or(0.0, |&latest| latest).max(level)
     }
 }
 

@@ -58,6 +58,7 @@ impl Judge<'_> {
         let seen = |defect: &Defect| {
             self.about(defect, Cause::Seen { kind: defect.kind, area_mm2: defect.area_mm2 })
         };
+        let bare = || Some(self.at(self.findings.bare.filter(|_| !self.warming_up())?, None, Cause::Bare));
         let standing = || {
             let Edge { place, area_mm2, since } = self.evidence.edges.standing(self.limits)?;
             Some(self.at(place, since, Cause::Seen { kind: Kind::SuperElevation, area_mm2 }))
@@ -66,6 +67,7 @@ impl Judge<'_> {
             .map(seen)
             .or_else(standing)
             .or_else(|| self.findings.defects.first().map(seen))
+            .or_else(bare)
     }
 
     fn about(&self, defect: &Defect, cause: Cause) -> Reason {
@@ -82,7 +84,8 @@ impl Judge<'_> {
         });
         let of_the_powder = matches!(
             cause,
-            Cause::PowderShort { .. }
+            Cause::Bare
+                | Cause::PowderShort { .. }
                 | Cause::Seen { kind: Kind::ShortFeed | Kind::Hopping | Kind::Streak, .. }
         );
         let part = shares.max().filter(|&(cells, _)| cells > 0 && !of_the_powder).map(|(_, id)| id);

@@ -51,6 +51,8 @@ pub enum Cause {
     PowderShort {
         layers: usize,
     },
+    /// Plate or machinery shows where powder should be.
+    Bare,
     Unseen(Blindness),
     MonitorFault {
         blind_layers: u32,
@@ -91,6 +93,9 @@ impl fmt::Display for Reason {
             ),
             Cause::PowderShort { layers } => {
                 (format!("short feed in {layers} layers"), Some("check the powder supply and the dose"))
+            }
+            Cause::Bare => {
+                ("bare plate or machinery in view".into(), Some("check the coat and the recoater"))
             }
             Cause::Unseen(blindness) => (blindness.to_string(), None),
             Cause::MonitorFault { blind_layers, last } => {

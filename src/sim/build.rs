@@ -9,7 +9,7 @@ use super::{
     dice::Dice,
     harmless,
     optics::Optics,
-    part::{Finish, Part, Shape},
+    part::{Curl, Finish, Part, Shape},
 };
 use crate::{camera::Frame, geometry::BedBox};
 
@@ -186,7 +186,7 @@ impl Build {
         };
         match self.story {
             Story::Debris if layer >= onset => {
-                let length = lasting.between(30.0, 45.0);
+                let length = lasting.between(45.0, 60.0);
                 defects::debris(canvas, lasting, (place.right + 6.0, place.bottom + 6.0), length);
             }
             Story::Starved if layer >= onset => {
@@ -221,11 +221,13 @@ fn lay_out(dice: &mut Dice) -> Vec<Part> {
         // A thin wall has too little metal to wreck a blade, so the part that fails is solid.
         shape.wall = shape.wall.filter(|_| !parts.is_empty());
         if parts.iter().all(|other| !other.shape.bounds().grown(6.0).overlaps(&shape.bounds())) {
+            let hidden = Part::hidden(dice, shape, finish);
+            let has_rim = matches!(hidden.curl, Curl::Rim(_));
             parts.push(Part {
                 ghost: -dice.sometimes(0.8, 0.04, 0.35),
                 sparkle: dice.sometimes(0.25, 0.005, 0.05),
-                lift_mm: dice.sometimes(0.5, 0.12, 0.32),
-                ..Part::hidden(dice, shape, finish)
+                lift_mm: if has_rim { dice.sometimes(0.8, 0.12, 0.32) } else { 0.0 },
+                ..hidden
             });
         }
     }

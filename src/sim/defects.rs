@@ -3,7 +3,7 @@
 use super::{
     canvas::Canvas,
     dice::{Dice, Point, Texture, bell, distance, ease, heading, inside, mix, relative},
-    part::{Finish, Part},
+    part::{Finish, Part, Shape},
     truth::{Answers, Metal},
 };
 use crate::{geometry::BedBox, inspect::Kind};
@@ -55,7 +55,7 @@ pub fn hopping(canvas: &mut Canvas, dice: &mut Dice, at: Point, strength: f32) {
             let phase = std::f32::consts::TAU * (along / period + 0.3 * texture.along(along, 3.0 * period));
             spot.shade(presence * (phase.sin() + sharpness * (2.0 * phase).sin()));
             let answers = Answers::graded(Kind::Hopping, presence, 0.008, 0.03);
-            spot.mark(if answers.is_defect() || presence < 0.008 {
+            spot.mark(if answers.excludes_clean() || presence < 0.008 {
                 answers
             } else {
                 answers | Answers::only(Kind::Streak)
@@ -144,7 +144,7 @@ impl ShortFeed {
             base: (x, if in_corner { corner } else { dice.between(bed.top, bed.bottom) }),
             inward: (inward, 0.0),
             reach: bed.width() * dice.between(0.2, 0.8),
-            breadth: if in_corner { dice.spread(15.0, 90.0) } else { dice.spread(18.0, 300.0) },
+            breadth: if in_corner { dice.spread(20.0, 90.0) } else { dice.spread(18.0, 300.0) },
             pointedness: dice.spread(0.8, 3.0),
             raggedness: dice.spread(1.0, 10.0),
             contrast: -dice.spread(0.05, 0.45) * if dice.chance(0.88) { 1.0 } else { -0.8 },
@@ -167,6 +167,33 @@ impl ShortFeed {
             self.reach / self.breadth * self.pointedness * off.max(0.05).powf(self.pointedness - 1.0);
         let ragged = self.raggedness * self.texture.rough((along * 0.3, across), 14.0);
         (self.reach * (1.0 - off.powf(self.pointedness)) - along) / steepness.hypot(1.0) + ragged
+    }
+
+    /// Early in a build, the plate's own gap and bolts come into view at `from_depth` behind the front.
+    fn uncover_plate(&self, canvas: &mut Canvas, dice: &mut Dice, from_depth: f32) {
+        let (bed, inset) = (canvas.bed, dice.between(2.0, 6.0));
+        let half = (bed.width() / 2.0 - inset, bed.height() / 2.0 - inset);
+        let plate = Shape {
+            centre: bed.centre(),
+            half,
+            facing: (1.0, 0.0),
+            rounding: dice.between(15.0, 40.0),
+            wall: None,
+        };
+        let (gap, wall_tone, texture) = (dice.between(1.0, 5.0), dice.spread(0.4, 2.0), dice.texture());
+        let (bolt_inset, bolt_radius) = (dice.between(20.0, 32.0), dice.between(3.0, 6.0));
+        canvas.paint(bed, |point, spot| {
+            let bare = inside(self.depth(point) - 0.4 * from_depth, 1.0);
+            let (x, y) = relative(point, plate.centre, plate.facing);
+            let off_bolt = distance((x.abs(), y.abs()), (half.0 - bolt_inset, half.1 - bolt_inset));
+            spot.cover(
+                0.25,
+                bare * inside(-plate.depth(point), 0.5).max(inside(bolt_radius - off_bolt, 0.5)),
+            );
+            let shiny =
+                inside(-plate.depth(point) - gap, 0.5).max(inside(0.55 * bolt_radius - off_bolt, 0.5));
+            spot.cover(wall_tone * (1.0 + 0.5 * texture.rough(point, 3.0)), bare * shiny);
+        });
     }
 
     pub fn paint(&self, canvas: &mut Canvas, dice: &mut Dice, parts: &[Part]) {
@@ -194,6 +221,9 @@ impl ShortFeed {
                 spot.mark(if plain { short } else { short | Answers::CLEAN });
             }
         });
+        if dice.chance(0.4) {
+            self.uncover_plate(canvas, dice, terrace);
+        }
         if dice.chance(0.7) {
             parts
                 .iter()
@@ -207,12 +237,13 @@ pub fn slump(canvas: &mut Canvas, dice: &mut Dice, layer_dice: &mut Dice) {
     let bed = canvas.bed;
     let (origin, inward) = edge(dice, bed);
     let (width, run, contrast) = (dice.spread(10.0, 32.0), dice.spread(40.0, 160.0), dice.spread(0.1, 0.4));
-    let (form, texture, size) = (dice.texture(), layer_dice.texture(), dice.spread(7.0, 18.0));
+    let (form, texture, size) = (dice.texture(), layer_dice.texture(), dice.spread(9.0, 26.0));
     canvas.paint(BedBox::around(origin, run + width), |point, spot| {
         let (into, along) = relative(point, origin, inward);
         let depth = width * (1.0 - (along / run).powi(2)) * (1.0 + 0.3 * form.along(along, 20.0)) - into;
         if depth > -3.0 && bed.contains(point) {
-            let height = texture.rough((into, along * 0.7), size) + depth / width;
+            let height =
+                0.7 * texture.at((into, along * 0.7), size) + 0.12 * texture.at(point, 4.0) + depth / width;
             let step = (2.0 * height).rem_euclid(1.0);
             let cracks = bell(step - 0.5, 0.1) * (1.0 + 0.7 * texture.at(point, 5.0));
             spot.shade(-contrast * inside(depth, 1.5) * (cracks + mix(-0.1, 0.7, (step + 0.5).fract())));

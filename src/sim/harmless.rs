@@ -80,8 +80,8 @@ pub fn reflection(canvas: &mut Canvas, dice: &mut Dice) {
 /// The soft shadow of the chamber's wall or of the gas nozzle, along one edge.
 pub fn shadow(canvas: &mut Canvas, dice: &mut Dice) {
     let (origin, inward) = edge(dice, canvas.bed);
-    let (reach, depth, run) = (dice.spread(3.0, 35.0), dice.spread(0.08, 0.6), dice.spread(30.0, 600.0));
-    let middle = reach * dice.sometimes(0.4, 0.3, 1.2);
+    let (reach, depth, run) = (dice.spread(2.0, 35.0), dice.spread(0.08, 0.6), dice.spread(30.0, 600.0));
+    let middle = reach * dice.sometimes(0.45, 0.3, 1.6);
     canvas.paint_all(|point, spot| {
         let (into, along) = relative(point, origin, inward);
         spot.shade(-depth * bell(into - middle, reach) * bell(along, run));
@@ -92,7 +92,7 @@ pub fn shadow(canvas: &mut Canvas, dice: &mut Dice) {
 /// `showing` falls from 1 to 0 as the powder deepens.
 pub fn plate(canvas: &mut Canvas, dice: &mut Dice, showing: f32) {
     let (bed, texture) = (canvas.bed, dice.texture());
-    let inset = dice.between(2.0, 14.0);
+    let inset = dice.between(1.0, 20.0);
     let half = (bed.width() / 2.0 - inset, bed.height() / 2.0 - inset);
     let plate = Shape {
         centre: bed.centre(),
@@ -101,26 +101,51 @@ pub fn plate(canvas: &mut Canvas, dice: &mut Dice, showing: f32) {
         rounding: dice.between(3.0, 25.0),
         wall: None,
     };
-    let tone = if dice.chance(0.55) { dice.spread(0.4, 3.0) } else { -dice.between(0.3, 0.7) };
-    let (period, waves, banded) = (dice.spread(9.0, 40.0), dice.between(0.0, 25.0), dice.chance(0.6));
-    let marks = if dice.chance(0.5) { (dice.spread(1.0, 25.0), 0.6) } else { (0.6, dice.spread(1.0, 25.0)) };
+    let (glare, dullness) = (dice.sometimes(0.7, 0.4, 3.5), dice.between(0.15, 0.6));
+    let (period, waves) = (dice.spread(11.0, 60.0), dice.between(0.0, 30.0));
+    let marks = if dice.chance(0.6) { (0.6, dice.spread(0.8, 20.0)) } else { (dice.spread(0.8, 20.0), 0.6) };
     let (bolt_radius, bolt_tone) = (dice.between(4.0, 10.0), dice.between(-0.35, 0.3));
+    let (gap_width, gap_depth) = (dice.spread(0.4, 1.2), dice.between(0.3, 0.85));
     canvas.paint(bed, |point, spot| {
         let depth = plate.depth(point);
-        let gap = showing.sqrt() * 1.6 + texture.at(point, 60.0) - 0.6;
-        spot.shade(-0.6 * bell(depth, 0.7) * gap.clamp(0.0, 1.0));
+        let gap =
+            (showing.sqrt() * 1.6 + texture.at(point, 60.0) - 0.4).clamp(0.0, 1.0) * bell(depth, gap_width);
         let (x, y) = relative(point, plate.centre, plate.facing);
         let bolt = inside(bolt_radius - distance((x.abs(), y.abs()), (half.0 - 16.0, half.1 - 16.0)), 0.4);
-        let bands = bell(
-            (point.1 + waves * texture.along(point.0, 150.0)).rem_euclid(period) - period / 2.0,
-            period / 6.0,
+        let thin =
+            ease(1.6 * showing - 0.5 + 0.8 * texture.stretched(point, (110.0, 45.0))) * inside(depth, 0.5);
+        let machined = texture.stretched(point, marks) + 0.5 * texture.stretched(point, (9.0, 0.8));
+        let wave = point.1 + waves * texture.along(point.0, 150.0) + 0.06 * period * machined;
+        let breadth = period / 6.0 * (1.0 + 0.6 * texture.at(point, 50.0));
+        let band =
+            bell(wave.rem_euclid(period) - period / 2.0, breadth) * (1.0 + 0.9 * texture.at(point, 70.0));
+        let dull = dullness * ease(0.6 + texture.rough(point, 35.0)) * (1.0 + 0.5 * machined);
+        let sheen = glare * showing.sqrt() * band * (1.0 + 0.5 * machined + 0.3 * texture.at(point, 0.5));
+        spot.shade(mix(thin * (sheen - dull), bolt_tone * showing, bolt) - gap_depth * gap);
+        if thin > 0.35 || gap > 0.3 {
+            spot.mark(Answers::MACHINE);
+        } else if thin > 0.01 || bolt > 0.0 || depth.abs() < 4.0 {
+            spot.mark(Answers::MACHINE | Answers::CLEAN);
+        }
+    });
+}
+
+/// What is left of the gap around the plate once the powder is deep: dark slots and smudges beside one edge.
+pub fn gap(canvas: &mut Canvas, dice: &mut Dice) {
+    let (origin, inward) = edge(dice, canvas.bed);
+    let (texture, inset, half) = (dice.texture(), dice.between(0.0, 11.0), dice.spread(0.4, 4.0));
+    let (run, depth, lit) = (dice.spread(15.0, 120.0), dice.between(0.2, 0.8), dice.sometimes(0.5, 0.2, 1.2));
+    let (broken, slant) = (dice.spread(0.1, 0.9), dice.between(-0.03, 0.03));
+    canvas.paint(BedBox::around(origin, run + 20.0), |point, spot| {
+        let (into, along) = relative(point, origin, inward);
+        let (off, presence) = (into - inset - slant * along, inside(run - along.abs(), 0.3 * run));
+        let slot = presence * bell(off, half) * (1.0 + broken * texture.stretched((off, along), (6.0, 1.5)));
+        spot.shade(
+            -depth * slot
+                + lit * presence * bell(off + half + 0.5, 0.6) * ease(texture.along(along, 20.0) + 0.5),
         );
-        let thin = ease(1.6 * showing - 0.5 + 0.7 * texture.stretched(point, (110.0, 45.0))) * showing.sqrt();
-        let sheen = thin * inside(depth, 0.5) * if banded { bands } else { 0.7 };
-        let machined = 1.0 + 0.7 * texture.stretched(point, marks) + 0.3 * texture.at(point, 0.5);
-        spot.shade(mix(tone * sheen * machined, bolt_tone * showing, bolt));
-        if thin > 0.05 && tone < 0.0 {
-            spot.mark(Answers::CLEAN | Answers::only(Kind::ShortFeed) | Answers::only(Kind::Streak));
+        if presence > 0.0 && off.abs() < 2.0 * half + 2.0 {
+            spot.mark(if slot > 0.5 { Answers::MACHINE } else { Answers::MACHINE | Answers::CLEAN });
         }
     });
 }
@@ -155,7 +180,12 @@ pub fn machinery(canvas: &mut Canvas, dice: &mut Dice, origin: Point, inward: (f
         );
         spot.shade(lip * bell(behind, 0.6) * (1.0 + 0.6 * texture.along(along, 2.0)));
         if behind > -1.0 {
-            spot.truth = Truth::POWDER;
+            // A sliver as bright as powder may pass for it.
+            let plain = behind > 1.0 && (tone - 1.0).abs() + rails + dirt > 0.35;
+            spot.truth = Truth {
+                answers: if plain { Answers::MACHINE } else { Answers::MACHINE | Answers::CLEAN },
+                ..Truth::POWDER
+            };
         }
     });
 }

@@ -16,13 +16,22 @@ pub fn jumble(canvas: &mut Canvas, dice: &mut Dice) {
     let up_to = |dice: &mut Dice, chance: f32, most: f32| {
         if dice.chance(chance) { dice.count(1, (most * crowding).ceil() as u32) } else { 0 }
     };
-    if dice.chance(0.1) {
-        let showing = dice.spread(0.05, 1.0);
+    if dice.chance(0.13) {
+        let showing = dice.between(0.05, 1.0);
         harmless::plate(canvas, dice, showing);
+        // Nothing is tall enough yet to curl or tear, and drawing that would teach the net to see it in the plate.
+        for _ in 0..up_to(dice, 0.7, 12.0) {
+            let at = dice.point(bed);
+            harmless::support_tip(canvas, dice, at);
+        }
+        if dice.chance(0.4) {
+            harmless::stray_machinery(canvas, dice);
+        }
+        return;
     }
     let speck_count = dice.sometimes(0.8, 3.0, 300.0) as u32;
     harmless::specks(canvas, dice, speck_count);
-    for _ in 0..up_to(dice, 0.4, 6.0) {
+    for _ in 0..up_to(dice, 0.5, 10.0) {
         let at = dice.point(bed);
         harmless::support_tip(canvas, dice, at);
     }
@@ -37,9 +46,9 @@ pub fn jumble(canvas: &mut Canvas, dice: &mut Dice) {
 
     let part_count = up_to(dice, 0.9, 45.0);
     let parts = parts(canvas, dice, part_count);
-    if dice.chance(0.27) {
+    if dice.chance(0.3) {
         ShortFeed::random(dice, bed).paint(canvas, dice, &parts);
-    } else if dice.chance(0.12) {
+    } else if dice.chance(0.2) {
         let mut layer_dice = dice.split();
         defects::slump(canvas, dice, &mut layer_dice);
     }
@@ -58,6 +67,9 @@ pub fn jumble(canvas: &mut Canvas, dice: &mut Dice) {
     }
     for _ in 0..up_to(dice, 0.4, 2.0) {
         harmless::shadow(canvas, dice);
+    }
+    for _ in 0..up_to(dice, 0.35, 3.0) {
+        harmless::gap(canvas, dice);
     }
     for _ in 0..up_to(dice, 0.45, 2.0) {
         harmless::stray_machinery(canvas, dice);

@@ -145,20 +145,20 @@ impl Part {
         let (texture, finish) = (dice.texture(), self.finish);
         let (ghost_softness, mottle) =
             (dice.spread(0.25, 1.0), dice.spread(0.03, 0.5) * (1.0 + self.ghost.min(0.0)));
+        // Powder thins over broad, hot cross-sections, not over thin walls.
+        let thickest = self.shape.wall.unwrap_or(2.0 * self.shape.half.1);
+        let ghost = self.ghost * (thickest / 7.0).min(1.0).powi(2);
         let shadow_side = heading(dice.angle());
         let sparkle_on_edge = dice.chance(0.5);
         let softness = finish.softness_mm.max(canvas.pixel_mm * 0.6);
-        let thickest = self.shape.wall.unwrap_or(2.0 * self.shape.half.1);
         canvas.paint(self.shape.bounds().grown(3.0), |point, spot| {
             let depth = self.shape.depth(point);
             if depth < -3.0 {
                 return;
             }
-            spot.shade(
-                self.ghost * inside(depth, ghost_softness) * (1.0 + mottle * texture.rough(point, 7.0)),
-            );
+            spot.shade(ghost * inside(depth, ghost_softness) * (1.0 + mottle * texture.rough(point, 7.0)));
             if depth > 0.0 {
-                let plain = self.ghost.abs() > 0.06 || self.sparkle > 0.06 && !sparkle_on_edge;
+                let plain = ghost.abs() > 0.06 || self.sparkle > 0.06 && !sparkle_on_edge;
                 spot.show(if plain { Metal::Showing } else { Metal::Unsure });
             }
             if self.sparkle > 0.0 && depth > 0.0 && (depth < 0.6 || !sparkle_on_edge) {
@@ -207,7 +207,7 @@ impl Part {
     /// The blade has caught the part: a dark, ragged pit with a torn crest, and crumbs around it.
     pub fn paint_torn(&self, canvas: &mut Canvas, dice: &mut Dice) {
         let (texture, finish) = (dice.texture(), self.finish);
-        let radius = (self.shape.half.1 * dice.between(0.8, 1.5)).clamp(4.0, 13.0);
+        let radius = (self.shape.half.1 * dice.between(0.8, 1.5)).clamp(5.5, 13.0);
         let (cos, sin) = self.shape.facing;
         let reach = (self.shape.half.0 - radius).max(0.0);
         let centre = (self.shape.centre.0 + reach * cos, self.shape.centre.1 + reach * sin);

@@ -7,13 +7,13 @@ use std::ops::BitOr;
 
 use crate::inspect::Kind;
 
-/// A set of right answers. Bit 0 is "no defect"; the kinds follow in their order.
+/// A set of right answers. Bit 0 is clean powder, the kinds follow in their order, and bit 7 is bare machine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Answers(pub u8);
 
 impl Answers {
     pub const CLEAN: Self = Self(1);
-    pub const ANY: Self = Self(0x7f);
+    pub const MACHINE: Self = Self(0x80);
 
     pub const fn only(kind: Kind) -> Self {
         Self(2 << kind as u8)
@@ -28,18 +28,19 @@ impl Answers {
         }
     }
 
-    pub fn is_defect(self) -> bool {
+    pub fn excludes_clean(self) -> bool {
         self.0 & Self::CLEAN.0 == 0
     }
 
     /// The gravest kind among the answers, if the pixel is surely a defect.
     pub fn kind(self) -> Option<Kind> {
-        Kind::ALL.into_iter().find(|&kind| self.is_defect() && self.0 & Self::only(kind).0 != 0)
+        let sure = self.0 & (Self::CLEAN.0 | Self::MACHINE.0) == 0;
+        Kind::ALL.into_iter().find(|&kind| sure && self.0 & Self::only(kind).0 != 0)
     }
 
     /// Two marks in one place: a sure defect beats a doubtful one, and a grave one a mild one.
     pub fn with(self, other: Self) -> Self {
-        match (self.is_defect(), other.is_defect()) {
+        match (self.excludes_clean(), other.excludes_clean()) {
             (false, false) => self | other,
             (true, true) if self.0.trailing_zeros() <= other.0.trailing_zeros() => self,
             (true, false) => self,

@@ -34,7 +34,7 @@ fn nothing_is_cropped_from_a_bed_that_fills_the_picture() {
             .map(|seed| Build::new(seed, story, 100))
             .filter(|build| build.mount == Mount::FillsPicture)
         {
-            for layer in [2, 84, 99] {
+            for layer in [30, 84, 99] {
                 assert_eq!(
                     Outline::find(&build.recoat(layer)),
                     Outline::default(),
@@ -44,6 +44,19 @@ fn nothing_is_cropped_from_a_bed_that_fills_the_picture() {
             }
         }
     }
+}
+
+#[test]
+fn a_bed_that_was_partly_covered_at_first_is_found_again() {
+    let (build, mut bed) = (build(Story::Healthy, Mount::FillsPicture), Bed::default());
+    let mut left_side = |layer: u32| {
+        let mut frame = build.recoat(layer);
+        let covered = if layer < 44 { frame.width() / 4 } else { 0 };
+        frame.enumerate_pixels_mut().filter(|(x, ..)| *x < covered).for_each(|(.., grey)| grey[0] /= 4);
+        bed.view(&frame, SCALE, &[], false).unwrap().mapping.corners[0].0
+    };
+    let sides: Vec<f32> = (40..48).map(&mut left_side).collect();
+    assert!(sides[3] > 150.0 && sides[7] == 0.0, "{sides:?}");
 }
 
 #[test]

@@ -54,7 +54,10 @@ fn rule_02_a_rising_edge_warns_then_stops_before_the_crash() {
 #[test]
 fn rule_02_healthy_rims_never_stop() {
     let build = build(Story::Healthy, Mount::AtAnAngle);
-    assert!(stop(&watch(&mut monitor(), 1..=100, |layer| build.recoat(layer))).is_none());
+    assert_eq!(
+        stop(&watch(&mut monitor(), 1..=100, |layer| build.recoat(layer))).map(|verdict| &verdict.decision),
+        None
+    );
 }
 
 #[test]
@@ -85,6 +88,14 @@ fn rule_03_severe_damage_stops_in_that_same_layer() {
         assert_eq!(stopped.layer, build.failure.unwrap().onset, "{story:?}");
         assert_eq!(stopped.decision.actions, [Action::Stop]);
     }
+}
+
+#[test]
+fn rule_03_a_bolt_in_the_bare_plate_is_no_wreck_and_a_bare_plate_is_not_ok() {
+    let bolt = Sketch::clean().spot(Kind::PartDamage, MIDDLE, 90.0).machine(BedBox::around(MIDDLE, 30.0));
+    assert_eq!(Bench::default().decide(3, &bolt).state, State::Warmup);
+    let later = Bench::default().decide(50, &bolt);
+    assert_eq!((later.state, later.reason.cause), (State::Warn, Cause::Bare));
 }
 
 #[test]
@@ -121,11 +132,23 @@ fn rule_05_a_lasting_short_feed_asks_for_recoats_then_stops() {
 
 #[test]
 fn rule_05_a_short_feed_counts_over_a_part_or_a_third_of_the_bed() {
-    let asks = |sketch: Sketch| Bench::default().decide(50, &sketch).actions == [Action::Recoat];
-    assert!(asks(Sketch::clean().strip(Kind::ShortFeed, 25.0).part((14.0, 50.0))));
+    let asks_after = |before: Sketch, sketch: Sketch| {
+        let mut bench = Bench::default();
+        assert_eq!(bench.run(40..50, |_| before.clone()), None);
+        bench.decide(50, &sketch).actions == [Action::Recoat]
+    };
+    let asks = |sketch| asks_after(Sketch::clean(), sketch);
+    assert!(asks_after(Sketch::clean().part((14.0, 50.0)), Sketch::clean().strip(Kind::ShortFeed, 25.0)));
+    assert!(
+        !asks_after(Sketch::clean().raised(15.0), Sketch::clean().strip(Kind::ShortFeed, 70.0)),
+        "a part stood raised"
+    );
     assert!(asks(Sketch::clean().strip(Kind::ShortFeed, 40.0)));
     assert!(!asks(Sketch::clean().strip(Kind::ShortFeed, 25.0)));
-    assert!(!asks(Sketch::clean().strip(Kind::ShortFeed, 40.0).raised(15.0)), "a part stands raised");
+    assert!(
+        !asks(Sketch::clean().strip(Kind::ShortFeed, 40.0).spot(Kind::SuperElevation, (70.0, 50.0), 15.0)),
+        "a part stands raised"
+    );
 }
 
 #[test]
@@ -219,7 +242,12 @@ fn rule_09_what_cannot_be_judged_is_blind_until_the_next_good_layer() {
             (verdict.decision.state, &verdict.decision.reason.cause),
             (State::Blind, &Cause::Unseen(blindness))
         );
-        assert!(verdict.findings.defects.is_empty());
+        assert!(
+            verdict.findings.defects.is_empty(),
+            "{}: {:?}",
+            verdict.decision.reason,
+            verdict.findings.defects
+        );
         assert_eq!(step(&mut monitor, 47, build.recoat(47)).decision.state, State::Ok);
     }
 }

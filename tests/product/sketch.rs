@@ -50,6 +50,11 @@ impl Sketch {
         self
     }
 
+    pub fn machine(mut self, area: BedBox) -> Self {
+        LAYOUT.within(area).for_each(|cell| self.readings[cell].machine = 1.0 - self.readings[cell].error());
+        self
+    }
+
     pub fn hidden(mut self, area: BedBox) -> Self {
         self.judged.fill(area, false);
         Self { hidden: Some(area), ..self }

@@ -58,7 +58,7 @@ def test_crops_keep_pictures_and_cells_together():
 
 def test_any_answer_in_the_set_is_right():
     def loss_for(kind):
-        logits = torch.full((1, 8, 1, 1), -15.0)
+        logits = torch.full((1, 9, 1, 1), -15.0)
         logits[0, kind] = 15.0
         clean_or_first_kind = torch.tensor([0b11, UNKNOWN, UNKNOWN], dtype=torch.uint8)
         return loss(logits, clean_or_first_kind.view(1, 3, 1, 1))

@@ -5,8 +5,8 @@ from torch.nn import functional
 
 UNKNOWN = 255
 CELL_PIXELS = 64
-# By answer: clean, then the kinds. Those that can stop a build are small and rare, so they count for more.
-WEIGHTS = (1.0, 3.0, 3.0, 3.0, 1.5, 1.0, 1.5)
+# By answer: clean, the kinds, bare machine. Those that can stop a build are small and rare, so they count for more.
+WEIGHTS = (1.0, 1.5, 2.5, 2.0, 2.0, 1.0, 1.5, 1.0)
 METAL_WEIGHT = 0.4
 COVER_WEIGHT = 3.0
 

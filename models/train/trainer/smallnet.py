@@ -13,7 +13,7 @@ HEAD_KERNEL = 5
 
 
 class SmallNet(nn.Module):
-    """Per cell: each kind's log-odds against clean, then those of metal showing and of the share covered."""
+    """Per cell: the log-odds of each kind and of bare machine against clean, of metal, and of cover."""
 
     def __init__(self, kinds: int) -> None:
         super().__init__()
@@ -22,7 +22,7 @@ class SmallNet(nn.Module):
             for index, (kernel, stride) in enumerate(LAYERS)
         )
         self.norms = nn.ModuleList(nn.BatchNorm2d(FILTERS) for _ in LAYERS)
-        self.head = nn.Conv2d(FILTERS, kinds + 2, HEAD_KERNEL, padding=HEAD_KERNEL // 2)
+        self.head = nn.Conv2d(FILTERS, kinds + 3, HEAD_KERNEL, padding=HEAD_KERNEL // 2)
         assert self.head.bias is not None
         nn.init.constant_(self.head.bias[:-1], -4.0)
 
