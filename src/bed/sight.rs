@@ -32,6 +32,7 @@ struct Region {
     grain: f32,
     glare: f32,
     flat: bool,
+    fingerprint: u32,
 }
 
 /// How a bed looks, region by region.
@@ -79,7 +80,11 @@ impl Look {
     }
 
     /// The regions that cannot be judged, or why none can.
-    pub fn unseen(&self, reference: Option<&Self>) -> Result<Vec<(Blindness, BedBox)>, Blindness> {
+    pub fn unseen(
+        &self,
+        reference: Option<&Self>,
+        previous: Option<&Self>,
+    ) -> Result<Vec<(Blindness, BedBox)>, Blindness> {
         let (level, grain) = (self.median(|region| region.level), self.median(|region| region.grain));
         if self.0.iter().all(|region| region.level < 2.0 * DIM_BED) && level < DIM_BED {
             return Err(Blindness::Dark);
@@ -93,10 +98,15 @@ impl Look {
         let fault = |index: usize, region: &Region| {
             let expected = reference.map_or(region, |reference| &reference.0[index]);
             let lost_grain = expected.grain > 0.5 * PLAIN_GRAIN && region.grain < GRAIN_LEFT * expected.grain;
+            // Compression can make a smooth region repeat, but never a grainy one.
+            let repeated = region.grain > 0.5 * PLAIN_GRAIN
+                && previous.and_then(|previous| previous.0.get(index)) == Some(region);
             if region.level < DARK.max(LIGHT_LEFT * expected.level) {
                 Some(Blindness::Dark)
             } else if region.glare > 0.5 {
                 Some(Blindness::Glare)
+            } else if repeated {
+                Some(Blindness::Frozen)
             } else {
                 (region.flat || lost_grain).then_some(Blindness::NoGrain)
             }
@@ -118,7 +128,9 @@ impl Look {
 fn measure<'a>(lines: impl Iterator<Item = &'a [u8]>, area: BedBox) -> Region {
     let (mut count, mut sum, mut glaring, mut bends) = (0, 0, 0, 0);
     let (mut darkest, mut brightest) = (u8::MAX, 0);
+    let mut fingerprint = crc32fast::Hasher::new();
     for line in lines.step_by(2) {
+        fingerprint.update(line);
         count += line.len();
         for &grey in line {
             sum += u32::from(grey);
@@ -137,5 +149,6 @@ fn measure<'a>(lines: impl Iterator<Item = &'a [u8]>, area: BedBox) -> Region {
         grain: mean(bends) / 2.0,
         glare: mean(glaring),
         flat: darkest == brightest,
+        fingerprint: fingerprint.finalize(),
     }
 }

@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow, ensure};
-use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, Luma};
+use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Luma, RgbImage};
 use imageproc::map::map_pixels;
 use zune_core::{colorspace::ColorSpace, options::DecoderOptions};
 use zune_jpeg::{JpegDecoder, errors::DecodeErrors};
@@ -41,7 +41,9 @@ impl Picture {
     /// How many bits the samples use. 10- and 12-bit cameras store theirs in the low end of a 16-bit word.
     pub fn bits(&self) -> u32 {
         let Some(grey) = self.0.as_luma16() else { return 8 };
-        let brightest = grey.iter().max().copied().unwrap_or(0);
+        // A hot pixel or a white frame says nothing about the depth.
+        let brightest =
+            grey.iter().map(|&value| if value == u16::MAX { 0 } else { value }).max().unwrap_or(0);
         (u16::BITS - brightest.leading_zeros()).next_multiple_of(2).max(8)
     }
 
@@ -50,7 +52,7 @@ impl Picture {
         let shift = self.bits().max(camera_bits) - 8;
         match self.0 {
             DynamicImage::ImageLuma16(grey) => {
-                map_pixels(&grey, |Luma([value])| Luma([(value >> shift) as u8]))
+                map_pixels(&grey, |Luma([value])| Luma([(value >> shift).min(255) as u8]))
             }
             other => other.into_luma8(),
         }
@@ -73,28 +75,35 @@ fn check_size(width: u32, height: u32) -> Result<(), TooLarge> {
 fn decode_jpeg(file: impl BufRead + Seek) -> Result<DynamicImage> {
     let damaged =
         |error: DecodeErrors| anyhow!("the JPEG is cut off or damaged ({})", error.to_string().trim());
-    let options = DecoderOptions::default()
-        .set_max_width(usize::MAX)
-        .set_max_height(usize::MAX)
-        .jpeg_set_out_colorspace(ColorSpace::Luma);
+    let options = DecoderOptions::default().set_max_width(usize::MAX).set_max_height(usize::MAX);
     // Stray bytes between the headers harm no pixel, so only the scan is read strictly.
     let mut decoder = JpegDecoder::new_with_options(file, options.set_strict_mode(false));
     decoder.decode_headers().map_err(damaged)?;
     let info = decoder.info().context("the JPEG has no header")?;
     let (width, height) = (info.width.into(), info.height.into());
     check_size(width, height)?;
-    decoder.set_options(options.set_strict_mode(true));
+    let has_luma = matches!(decoder.input_colorspace(), Some(ColorSpace::Luma | ColorSpace::YCbCr));
+    let colours = if has_luma { ColorSpace::Luma } else { ColorSpace::RGB };
+    decoder.set_options(options.set_strict_mode(true).jpeg_set_out_colorspace(colours));
     let pixels = decoder.decode().map_err(damaged)?;
-    Ok(Frame::from_raw(width, height, pixels).context("the JPEG is smaller than its header says")?.into())
+    let picture = if has_luma {
+        Frame::from_raw(width, height, pixels).map(Into::into)
+    } else {
+        RgbImage::from_raw(width, height, pixels).map(Into::into)
+    };
+    picture.context("the JPEG is smaller than its header says")
 }
 
 fn decode_other(mut reader: ImageReader<impl BufRead + Seek>) -> Result<DynamicImage> {
-    const DAMAGED: &str = "the picture is cut off or damaged";
+    let explained = |error| match error {
+        ImageError::Unsupported(error) => anyhow!("save it as 8- or 16-bit grey or RGB ({error})"),
+        error => anyhow!("the picture is cut off or damaged ({error})"),
+    };
     reader.no_limits();
-    let decoder = reader.into_decoder().context(DAMAGED)?;
+    let decoder = reader.into_decoder().map_err(explained)?;
     let (width, height) = decoder.dimensions();
     check_size(width, height)?;
-    let picture = DynamicImage::from_decoder(decoder).context(DAMAGED)?;
+    let picture = DynamicImage::from_decoder(decoder).map_err(explained)?;
     let deep = picture.color().bytes_per_pixel() > picture.color().channel_count();
     Ok(if deep { picture.into_luma16().into() } else { picture })
 }

@@ -26,13 +26,15 @@ impl Recording {
         let pictures = pictures_under(folder)?;
         ensure!(!pictures.is_empty(), "no pictures in {name}: expected JPEG, PNG, BMP or TIFF files");
 
+        let own_phase =
+            folder.canonicalize()?.file_name().and_then(|name| Phase::named_by(&name.to_string_lossy()));
         let mut found: BTreeMap<(u32, Phase), PathBuf> = BTreeMap::new();
         for path in pictures {
             let Some(layer) = layer_number(&path) else {
                 log::warn!("skipping {}: no layer number in its name", path.display());
                 continue;
             };
-            let phase = phase_of(&path, folder);
+            let phase = phase_of(&path, folder).or(own_phase).unwrap_or(Phase::Recoat);
             if let Some(other) = found.insert((layer, phase), path.clone())
                 && other.canonicalize().ok() != path.canonicalize().ok()
             {
@@ -108,10 +110,8 @@ fn pictures_under(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(pictures)
 }
 
-/// The name nearest to the file decides. The recording's own name counts only if it is nothing but a phase:
-/// a job may be called "exposure-trial".
-fn phase_of(path: &Path, folder: &Path) -> Phase {
-    let own_name = folder.file_name().filter(|name| name.eq_ignore_ascii_case(Phase::Exposure.name()));
-    let names = path.strip_prefix(folder).unwrap_or(path).iter().rev().chain(own_name);
-    names.filter_map(|name| Phase::named_in(&name.to_string_lossy())).next().unwrap_or(Phase::Recoat)
+/// The name nearest to the file decides.
+fn phase_of(path: &Path, folder: &Path) -> Option<Phase> {
+    let names = path.strip_prefix(folder).unwrap_or(path).iter().rev();
+    names.filter_map(|name| Phase::named_in(&name.to_string_lossy())).next()
 }

@@ -27,6 +27,13 @@ impl Phase {
         let (before, recoat) = (found.get(1).is_some(), found.get(2).is_some());
         Some(if recoat == before { Self::Exposure } else { Self::Recoat })
     }
+
+    /// As `named_in`, for a name that says nothing else. A whole job may be called "exposure-trial".
+    pub(super) fn named_by(name: &str) -> Option<Self> {
+        static WHOLE: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"(?i)^(pre|before|post|after)?[ _-]?[a-z]+$").expect("valid"));
+        Self::named_in(name).filter(|_| WHOLE.is_match(name))
+    }
 }
 
 /// The number after "layer" in the file's name, else its last number.

@@ -60,7 +60,7 @@ pub(super) fn correct(readings: &Grid<Reading>, judged: &Grid<bool>, plate_shows
         let mut reading = readings[cell];
         let within = |edge_mm: f32| !layout.extent().grown(-edge_mm).contains(layout.centre(cell));
         if !judged[cell] || reading.error() + reading.metal < 0.1 {
-            return Reading::default();
+            return Reading { machine: reading.machine, ..Reading::default() };
         }
         if within(RIM_MM)
             || if plate_shows { PATCHY } else { NEAR }.hold(readings, cell, |reading| reading.machine)

@@ -23,8 +23,8 @@ pub struct Findings {
     /// The gravest kind first, then the largest.
     pub defects: Vec<Defect>,
     pub parts: Vec<Part>,
-    /// For each cell, the area of metal that stands above the powder.
-    pub raised_mm2: Grid<f32>,
+    /// For each cell, the area of metal that stands above the powder; `None` where there is no powder to judge by.
+    pub raised_mm2: Grid<Option<f32>>,
     /// Where plate or machinery shows in place of powder.
     pub bare: Option<BedBox>,
 }
@@ -36,7 +36,7 @@ impl Findings {
         Self {
             defects: defects::find(&readings),
             parts: tracker.follow(&readings, &judged),
-            raised_mm2: raised::per_cell(&readings),
+            raised_mm2: raised::per_cell(&readings, &judged),
             bare,
             judged,
         }

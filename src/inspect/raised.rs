@@ -14,11 +14,13 @@ const FAINTEST: f32 = 0.25;
 /// The raised area in one place at which a part counts as deformed.
 const DEFORMED_MM2: f32 = 10.0;
 
-pub(super) fn per_cell(readings: &Grid<Reading>) -> Grid<f32> {
+pub(super) fn per_cell(readings: &Grid<Reading>, judged: &Grid<bool>) -> Grid<Option<f32>> {
     let layout = readings.layout();
     Grid::from_fn(layout, |cell| {
-        let chance = readings[cell].chance(&[Kind::SuperElevation, Kind::PartDamage]);
-        if chance < FAINTEST { 0.0 } else { chance * readings[cell].cover * layout.cell_mm2() }
+        let reading = readings[cell];
+        let chance = reading.chance(&[Kind::SuperElevation, Kind::PartDamage]);
+        let area_mm2 = if chance < FAINTEST { 0.0 } else { chance * reading.cover * layout.cell_mm2() };
+        (judged[cell] && reading.machine + reading.chance(&[Kind::ShortFeed]) < 0.5).then_some(area_mm2)
     })
 }
 
@@ -34,15 +36,23 @@ pub fn raised_around(raised_mm2: &Grid<f32>) -> Grid<f32> {
     around
 }
 
-/// From 0 to 1, for the worst place in `area`; 0.5 and above means deformed.
-pub fn deformation(raised_mm2: &Grid<f32>, area: BedBox) -> f32 {
+/// From 0 to 1, for the worst place in `area`; 0.5 and above means deformed. `None` if none of it can be judged.
+pub fn deformation(raised_mm2: &Grid<Option<f32>>, area: BedBox) -> Option<f32> {
     let layout = raised_mm2.layout();
     // Every cell that the area touches, and no neighbour's metal.
     let touched = area.grown(layout.cell_mm / 2.0);
     let in_place = |centre| {
         let place = layout.within(BedBox::around(layout.centre(centre), PLACE_MM / 2.0));
-        place.filter(|&cell| touched.contains(layout.centre(cell))).map(|cell| raised_mm2[cell]).sum::<f32>()
+        place
+            .filter(|&cell| touched.contains(layout.centre(cell)))
+            .filter_map(|cell| raised_mm2[cell])
+            .sum::<f32>()
     };
-    let worst = layout.within(touched).map(in_place).fold(0.0, f32::max).powi(2);
-    worst / (worst + DEFORMED_MM2.powi(2))
+    let worst = layout
+        .within(touched)
+        .filter(|&cell| raised_mm2[cell].is_some())
+        .map(in_place)
+        .reduce(f32::max)?
+        .powi(2);
+    Some(worst / (worst + DEFORMED_MM2.powi(2)))
 }

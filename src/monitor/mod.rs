@@ -33,7 +33,6 @@ pub struct Memory {
     bed: Bed,
     parts: PartTracker,
     policy: Policy,
-    last_frame: Option<u32>,
 }
 
 pub struct Monitor<'a> {
@@ -87,24 +86,9 @@ impl<'a> Monitor<'a> {
     }
 
     fn view(&mut self, layer: u32, frame: &Frame) -> Result<View, Blindness> {
-        // A live sensor's noise never repeats.
-        let fingerprint = Some(crc32fast::hash(frame));
-        if std::mem::replace(&mut self.memory.last_frame, fingerprint) == fingerprint {
-            // A frame that repeats because it is all black is better called dark.
-            return Err(self
-                .memory
-                .bed
-                .clone()
-                .view(frame, self.scale(), &[], false)
-                .err()
-                .unwrap_or(Blindness::Frozen));
-        }
+        let scale = Scale { frame_pixel_mm: self.settings.pixel_mm, bed_pixel_mm: self.net.pixel_mm() };
         let first_coats = self.settings.limits.is_warmup(layer);
-        self.memory.bed.view(frame, self.scale(), &self.settings.excluded, first_coats)
-    }
-
-    fn scale(&self) -> Scale {
-        Scale { frame_pixel_mm: self.settings.pixel_mm, bed_pixel_mm: self.net.pixel_mm() }
+        self.memory.bed.view(frame, scale, &self.settings.excluded, first_coats)
     }
 
     fn inspect(&mut self, view: View) -> Result<(Findings, View), Blindness> {

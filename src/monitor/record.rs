@@ -4,7 +4,7 @@ use serde::{Serialize, Serializer};
 
 use super::Verdict;
 use crate::{
-    geometry::{BedBox, FrameBox},
+    geometry::FrameBox,
     inspect::{Kind, deformation},
     policy::{Action, State},
 };
@@ -47,11 +47,7 @@ impl Record {
     /// `asked` are boxes to score as parts. They are listed first, numbered on from the parts that were found.
     pub fn new(verdict: &Verdict, asked: &[FrameBox]) -> Self {
         let Verdict { layer, decision, findings, mapping, .. } = verdict;
-        let score = |place: BedBox| {
-            let layout = findings.judged.layout();
-            let seen = layout.within(place.grown(layout.cell_mm / 2.0)).any(|cell| findings.judged[cell]);
-            seen.then(|| deformation(&findings.raised_mm2, place))
-        };
+        let score = |place| deformation(&findings.raised_mm2, place);
         let first_free_id = findings.parts.last().map_or(1, |part| part.id + 1);
         let asked = asked.iter().zip(first_free_id..).map(|(&r#box, id)| PartRecord {
             id,

@@ -71,10 +71,10 @@ impl Edges {
         if self.0.layout() != layout {
             self.0 = Grid::filled(layout, Place::default());
         }
-        let judged = || layout.cells().filter(|&cell| findings.judged[cell]);
-        judged().for_each(|cell| self.0[cell].own_mm2 = findings.raised_mm2[cell]);
+        let seen = || layout.cells().filter_map(|cell| Some((cell, findings.raised_mm2[cell]?)));
+        seen().for_each(|(cell, raised_mm2)| self.0[cell].own_mm2 = raised_mm2);
         let around = raised_around(&Grid::from_fn(layout, |cell| self.0[cell].own_mm2));
-        judged().for_each(|cell| self.0[cell].add(around[cell], layer));
+        seen().for_each(|(cell, _)| self.0[cell].add(around[cell], layer));
     }
 
     /// Growth seen so far is kept; the jump across the gap will not add to it.

@@ -97,6 +97,19 @@ fn every_format_and_depth_gives_the_same_verdict() {
 }
 
 #[test]
+fn a_stray_preview_or_a_white_frame_does_not_blind_the_layers_after_it() {
+    let folder = tempdir().unwrap();
+    save(&layerguard::bed::resize(&healthy(30), None, (400, 400)), &folder.path().join("preview_1.png"));
+    for layer in 31..38 {
+        let twelve_bit = imageproc::map::map_pixels(&healthy(layer), |Luma([grey])| {
+            Luma([if layer == 34 { u16::MAX } else { u16::from(grey) << 4 }])
+        });
+        twelve_bit.save(folder.path().join(format!("{layer}.tif"))).unwrap();
+    }
+    assert_eq!(replay(folder.path()).states()[1..], ["ok", "ok", "ok", "blind", "ok", "ok", "ok"]);
+}
+
+#[test]
 fn an_untidy_folder_replays_in_the_order_of_its_layers() {
     let (root, elsewhere) = (tempdir().unwrap(), tempdir().unwrap());
     let folder = root.path().join("Exposure trial – Düse 2");
@@ -139,6 +152,7 @@ fn a_folder_that_cannot_be_replayed_names_the_cause() {
     fails_with(replay(folder), "no pictures");
     save(&healthy(30), &folder.join("exposure/7.png"));
     fails_with(replay(folder), "only post-exposure");
+    fails_with(replay(&folder.join("exposure/.")), "only post-exposure");
     save(&healthy(30), &folder.join("7.png"));
     fails_with(replay(&folder.join("7.png")), "not a folder");
     fails_with(layerguard(&[&"replay", &folder, &"--pixel-size=250"]), "check the pixel size");

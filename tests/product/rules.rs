@@ -221,7 +221,7 @@ fn rule_09_what_cannot_be_judged_is_blind_until_the_next_good_layer() {
     let build = build(Story::Healthy, Mount::BesideRecoater);
     let mut surveyed = monitor();
     watch(&mut surveyed, 40..=45, |layer| build.recoat(layer));
-    let frame = build.recoat(46);
+    let (before, frame) = (build.recoat(45), build.recoat(46));
     let (width, height) = frame.dimensions();
     let changed = |grey: &dyn Fn(u32, u32) -> u8| Frame::from_fn(width, height, |x, y| Luma([grey(x, y)]));
     let cases = [
@@ -230,7 +230,11 @@ fn rule_09_what_cannot_be_judged_is_blind_until_the_next_good_layer() {
         (changed(&|x, y| if x > width / 2 { 1 } else { frame[(x, y)][0] }), Blindness::Dark),
         (changed(&|x, y| if y > height * 2 / 3 { 128 } else { frame[(x, y)][0] }), Blindness::NoGrain),
         (imageops::blur(&frame, 6.0), Blindness::NoGrain),
-        (build.recoat(45), Blindness::Frozen),
+        (before.clone(), Blindness::Frozen),
+        (
+            changed(&|x, y| if x < width / 2 { before[(x, y)][0] } else { frame[(x, y)][0] }),
+            Blindness::Frozen,
+        ),
         (changed(&|x, y| frame[(x.saturating_sub(30), y)][0]), Blindness::Moved),
         (resize(&frame, None, (640, 480)), Blindness::Resized { now: (640, 480), before: (width, height) }),
     ];
@@ -253,6 +257,16 @@ fn rule_09_what_cannot_be_judged_is_blind_until_the_next_good_layer() {
 }
 
 #[test]
+fn rule_09_a_moved_camera_stays_blind_whichever_end_the_recoater_parks_at() {
+    let build = build(Story::Healthy, Mount::AtAnAngle);
+    let frame = |layer| {
+        let (frame, shift) = (build.recoat(layer), if layer < 46 { 0 } else { 45 });
+        Frame::from_fn(frame.width(), frame.height(), |x, y| frame[(x.saturating_sub(shift), y)])
+    };
+    assert_eq!(stop(&watch(&mut monitor(), 40..=60, frame)).map(|verdict| verdict.layer), Some(48));
+}
+
+#[test]
 fn rule_09_the_next_frame_is_tried_before_a_layer_is_blind() {
     let frame = build(Story::Healthy, Mount::FillsPicture).recoat(40);
     let frames = [Err(Blindness::NoFrame), Ok(Frame::new(frame.width(), frame.height())), Ok(frame)];
@@ -266,7 +280,9 @@ fn rule_09_evidence_does_not_fade_while_its_place_is_unseen() {
     bench.limits.on_monitor_fault = OnMonitorFault::Alarm;
     assert_eq!(bench.run(50..70, |layer| Sketch::clean().raised(layer as f32 - 50.0)), None);
     assert_eq!(bench.run(70..150, |_| Sketch::clean().hidden(BedBox::around(MIDDLE, 20.0))), None);
-    let seen_again = bench.decide(150, &Sketch::clean());
+    let covered = Sketch::clean().machine(BedBox::around(MIDDLE, 20.0));
+    assert_eq!(bench.run(150..170, |_| covered.clone()), None);
+    let seen_again = bench.decide(170, &Sketch::clean());
     assert_eq!(seen_again.state, State::Warn);
     assert!(seen_again.reason.since.unwrap() < 60);
 }

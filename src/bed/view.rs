@@ -1,0 +1,60 @@
+//! A frame's bed as the nets take it, with what must not be judged painted out.
+
+use image::GrayImage;
+
+use super::{Blindness, Mapping, light};
+use crate::{
+    geometry::{BedBox, FrameBox},
+    grid::Grid,
+};
+
+/// Whatever hides a region reaches into its neighbours, where its edge would look like a defect.
+const FRINGE_MM: f32 = 30.0;
+
+/// One frame, ready for the nets.
+pub struct View {
+    pub mapping: Mapping,
+    pub evened: GrayImage,
+    /// False where a cell is excluded or cannot be seen.
+    pub judged: Grid<bool>,
+    /// Why a part of the bed cannot be seen, and where.
+    pub unseen: Option<(Blindness, BedBox)>,
+}
+
+impl View {
+    pub(super) fn new(
+        grey: &GrayImage,
+        mapping: Mapping,
+        excluded: &[FrameBox],
+        mut unseen: Vec<(Blindness, BedBox)>,
+    ) -> Result<Self, Blindness> {
+        let excluded: Vec<BedBox> = excluded.iter().map(|&area| mapping.bed_box(area)).collect();
+        let mut judged = Grid::filled(mapping.layout, true);
+        excluded.iter().for_each(|&area| judged.fill(area, false));
+        if mapping.layout.cells().all(|cell| !judged[cell]) {
+            return Err(Blindness::AllExcluded);
+        }
+        // A region that is mostly excluded owes its look to what was excluded.
+        let cells = |area: BedBox| mapping.layout.within(area);
+        unseen
+            .retain(|&(_, area)| 2 * cells(area).filter(|&cell| judged[cell]).count() > cells(area).count());
+
+        let mut evened = light::even(grey);
+        for area in unseen.iter().map(|(_, area)| area.grown(FRINGE_MM)).chain(excluded) {
+            judged.fill(area, false);
+            blank(&mut evened, area, mapping.bed_pixel_mm());
+        }
+        let unseen = unseen.into_iter().reduce(|(cause, all), (_, area)| (cause, all.union(area)));
+        Ok(Self { mapping, evened, judged, unseen })
+    }
+}
+
+/// Paints `area` as clean powder, so that what lies there cannot sway the cells around it.
+pub fn blank(evened: &mut GrayImage, area: BedBox, pixel_mm: f32) {
+    let (width, height) = (evened.width() as usize, evened.height() as usize);
+    let pixel = |mm: f32, size: usize| ((mm / pixel_mm).round() as usize).min(size);
+    let columns = pixel(area.left, width)..pixel(area.right, width);
+    for row in evened.chunks_mut(width).take(pixel(area.bottom, height)).skip(pixel(area.top, height)) {
+        row[columns.clone()].fill(light::POWDER);
+    }
+}
