@@ -4,7 +4,7 @@
 DATA ?= ../shared/data
 LABELS ?= $(wildcard models/labels/*.json)
 SEED ?= 1
-TILES ?= 12000
+TILES ?= 9000
 STEPS ?= 40000
 
 TRAINER := $(CURDIR)/target/trainer

@@ -15,11 +15,6 @@ pub struct FrameBox {
 }
 
 impl FrameBox {
-    pub fn contains(&self, (x, y): (f32, f32)) -> bool {
-        (0.0..self.width as f32).contains(&(x - self.x as f32))
-            && (0.0..self.height as f32).contains(&(y - self.y as f32))
-    }
-
     /// Clockwise from the top left.
     pub fn corners(&self) -> [(f32, f32); 4] {
         let (left, top) = (self.x as f32, self.y as f32);

@@ -19,6 +19,8 @@ const SUPPORT: usize = (SPAN.end - SPAN.start) * 85 / 100;
 /// Least differences in log brightness: across the line itself, and between the powder and what lies beyond.
 const SHARP_STEP: f32 = 0.07;
 const FAR_STEP: f32 = 0.13;
+/// What is only a little darker than powder all the way out is a short feed with a straight front.
+const DARK_STEP: f32 = 0.55;
 const BEYOND: usize = 22;
 /// Kept clear of a found side, whose edge is soft.
 const MARGIN: f32 = 2.5;
@@ -149,5 +151,10 @@ fn step(at: impl Fn(usize) -> f32, depth: usize) -> f32 {
     let beyond = depth.saturating_sub(BEYOND)..depth - 1;
     let is_unlike = |level: f32| (level - inside).abs().min((level - powder).abs()) > FAR_STEP;
     let unlike = beyond.clone().filter(|&depth| is_unlike(at(depth))).count();
-    if 2 * unlike > beyond.len() { sharp.min(0.5) } else { 0.0 }
+    let is_machine = |level: f32| level - powder > FAR_STEP || powder - level > DARK_STEP;
+    if 2 * unlike > beyond.len() && (0..depth - 1).any(|depth| is_machine(at(depth))) {
+        sharp.min(0.5)
+    } else {
+        0.0
+    }
 }

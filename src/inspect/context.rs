@@ -12,7 +12,7 @@ use crate::{
 
 /// A cell belongs to what fills this share of the square that reaches this far around it.
 const NEAR: Surroundings = Surroundings { reach_mm: 15.0, share: 0.3 };
-/// The same while the plate shows, which it does in scattered patches.
+/// The same for what shows in scattered patches: the plate under the first coats, and a slump between its cracks.
 const PATCHY: Surroundings = Surroundings { reach_mm: 25.0, share: 0.08 };
 const LEAST_BARE_MM2: f32 = 400.0;
 /// Distances from the bed's edge: where bolts and slumps lie, where a line is the plate's gap or the wall's shadow,
@@ -73,10 +73,16 @@ pub(super) fn correct(readings: &Grid<Reading>, judged: &Grid<bool>, plate_shows
                 reading.error() - reading.chance(&[Kind::Streak, Kind::Hopping]),
             );
         }
+        let mut read_as_short_feed = |kind: Kind| {
+            reading.kinds[Kind::ShortFeed as usize] += std::mem::take(&mut reading.kinds[kind as usize])
+        };
+        if within(BORDER_MM) && PATCHY.hold(readings, cell, short_feed) {
+            // A crack in slumped powder looks like a bent sliver.
+            read_as_short_feed(Kind::Debris);
+        }
         if NEAR.hold(readings, cell, short_feed) {
             // Where no powder came, a part is bare without being raised.
-            reading.kinds[Kind::ShortFeed as usize] +=
-                std::mem::take(&mut reading.kinds[Kind::SuperElevation as usize]);
+            read_as_short_feed(Kind::SuperElevation);
         }
         if within(LINE_RIM_MM) {
             reading.kinds[Kind::Streak as usize] = 0.0;

@@ -20,6 +20,7 @@ const FLICKER_LAYERS: u8 = 3;
 /// Since when a cell has shown a defect, and for how many more layers that date holds if it does not.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 struct Spell {
+    kind: Option<Kind>,
     since: u32,
     grace: u8,
 }
@@ -66,20 +67,19 @@ impl Evidence {
             self.spells[cell].grace = self.spells[cell].grace.saturating_sub(1);
         }
         for (defect, since) in findings.defects.iter().zip(dates) {
-            defect
-                .cells
-                .iter()
-                .for_each(|&cell| self.spells[cell] = Spell { since, grace: FLICKER_LAYERS + 1 });
+            defect.cells.iter().for_each(|&cell| {
+                self.spells[cell] = Spell { kind: Some(defect.kind), since, grace: FLICKER_LAYERS + 1 }
+            });
         }
     }
 
-    /// Since when something has been wrong where this defect lies.
+    /// Since when this kind of defect has been where this one lies.
     pub fn since(&self, defect: &Defect) -> Option<u32> {
         defect
             .cells
             .iter()
             .map(|&cell| self.spells[cell])
-            .filter(|spell| spell.grace > 0)
+            .filter(|spell| spell.grace > 0 && spell.kind == Some(defect.kind))
             .map(|spell| spell.since)
             .min()
     }

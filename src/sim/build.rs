@@ -5,11 +5,12 @@ use serde::Serialize;
 
 use super::{
     canvas::Canvas,
-    defects::{self, ShortFeed},
+    defects,
     dice::Dice,
     harmless,
     optics::Optics,
     part::{Curl, Finish, Part, Shape},
+    short_feed::ShortFeed,
 };
 use crate::{camera::Frame, geometry::BedBox};
 
@@ -150,7 +151,8 @@ impl Build {
 
     fn paint_parts(&self, canvas: &mut Canvas, layer: u32, lasting: &mut Dice, passing: &mut Dice) {
         let age = layer as f32 / self.layers as f32;
-        let (crash_lift, pace) = (lasting.between(2.4, 3.4), lasting.between(0.9, 1.5));
+        // The real SLM 280 part was torn off when its corners lay bare over about 4 mm.
+        let (crash_width_mm, pace) = (lasting.between(3.4, 4.6), lasting.between(0.9, 1.5));
         for (index, grown) in self.parts.iter().enumerate() {
             let mut tip_dice = lasting.split();
             if age < 0.3 && tip_dice.chance(0.3) {
@@ -161,7 +163,7 @@ impl Build {
             let failure = self.failure.filter(|_| index == 0);
             if let (Some(Failure { onset, crash, .. }), Story::Curling) = (failure, self.story) {
                 let progress = layer.saturating_sub(onset) as f32 / (crash - onset) as f32;
-                part.lift_mm += crash_lift * progress.min(1.0).powf(pace);
+                part.lift_mm += part.lift_for(crash_width_mm) * progress.min(1.0).powf(pace);
             }
             part.lift_mm *= passing.between(0.88, 1.12);
             harmless::wake(canvas, passing, &part, onward(layer), 0.15 * ghost.abs());

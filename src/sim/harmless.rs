@@ -48,6 +48,7 @@ pub fn support_tip(canvas: &mut Canvas, dice: &mut Dice, at: Point) {
 /// The thinner, darker powder just downstream of a part.
 pub fn wake(canvas: &mut Canvas, dice: &mut Dice, part: &Part, onward: f32, strength: f32) {
     let (texture, run, bounds) = (dice.texture(), dice.spread(8.0, 70.0), part.shape.bounds());
+    let blotchy = dice.between(0.1, 0.7);
     let start = if onward > 0.0 { bounds.right } else { bounds.left };
     let area = BedBox {
         left: start.min(start + onward * run),
@@ -57,7 +58,12 @@ pub fn wake(canvas: &mut Canvas, dice: &mut Dice, part: &Part, onward: f32, stre
     canvas.paint(area, |point, spot| {
         let fading = (1.0 - (point.0 - start).abs() / run).max(0.0);
         let band = inside(bounds.height() / 2.0 - (point.1 - part.shape.centre.1).abs(), 1.5);
-        let depth = strength * fading * band * (0.7 + 0.6 * texture.stretched(point, (50.0, 2.5)));
+        let depth = strength
+            * fading
+            * band
+            * (0.7
+                + 0.4 * texture.stretched(point, (50.0, 2.5))
+                + blotchy * texture.stretched(point, (12.0, 6.0)));
         spot.shade(-depth);
         if depth > 0.035 {
             spot.mark(Answers::CLEAN | Answers::only(Kind::Streak));
@@ -161,7 +167,13 @@ pub fn stray_machinery(canvas: &mut Canvas, dice: &mut Dice) {
 /// Rails, panels and bolts behind the straight line through `origin`. `dark` keeps them well below the powder.
 pub fn machinery(canvas: &mut Canvas, dice: &mut Dice, origin: Point, inward: (f32, f32), dark: bool) {
     let (texture, softness) = (dice.texture(), dice.spread(0.3, 1.5));
-    let tone = if dark || dice.chance(0.55) { dice.spread(0.12, 0.6) } else { dice.spread(0.75, 1.5) };
+    let tone = if dark {
+        dice.spread(0.12, 0.4)
+    } else if dice.chance(0.55) {
+        dice.spread(0.12, 0.65)
+    } else {
+        dice.spread(0.75, 1.5)
+    };
     let (rails, rail_mm, dirt) = (dice.spread(0.05, 0.5), dice.spread(1.2, 7.0), dice.spread(0.03, 0.45));
     let (dirt_size, lip) = ((dice.spread(1.0, 15.0), dice.spread(0.6, 10.0)), dice.between(-0.4, 0.5));
     let (bolt_pitch, ragged) = (dice.spread(40.0, 120.0), dice.sometimes(0.3, 0.3, 1.5));

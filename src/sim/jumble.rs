@@ -2,10 +2,11 @@
 
 use super::{
     canvas::Canvas,
-    defects::{self, ShortFeed},
+    defects,
     dice::Dice,
     harmless,
     part::{Finish, Part, Shape},
+    short_feed::ShortFeed,
 };
 
 /// Paints over whatever powder the canvas holds, simulated or real.
@@ -46,9 +47,9 @@ pub fn jumble(canvas: &mut Canvas, dice: &mut Dice) {
 
     let part_count = up_to(dice, 0.9, 45.0);
     let parts = parts(canvas, dice, part_count);
-    if dice.chance(0.3) {
+    if dice.chance(0.28) {
         ShortFeed::random(dice, bed).paint(canvas, dice, &parts);
-    } else if dice.chance(0.2) {
+    } else if dice.chance(0.3) {
         let mut layer_dice = dice.split();
         defects::slump(canvas, dice, &mut layer_dice);
     }
@@ -80,7 +81,7 @@ fn parts(canvas: &mut Canvas, dice: &mut Dice, attempts: u32) -> Vec<Part> {
     let onward = dice.sign();
     let mut parts: Vec<Part> = Vec::new();
     for _ in 0..attempts {
-        let size = if dice.chance(0.08) { dice.spread(30.0, 70.0) } else { dice.spread(4.0, 28.0) };
+        let size = if dice.chance(0.08) { dice.spread(30.0, 70.0) } else { dice.spread(6.0, 28.0) };
         let centre = dice.point(canvas.bed.grown(-6.0));
         let shape = Shape::random(dice, centre, size);
         if parts.iter().any(|other| other.shape.bounds().grown(2.0).overlaps(&shape.bounds())) {
@@ -90,11 +91,12 @@ fn parts(canvas: &mut Canvas, dice: &mut Dice, attempts: u32) -> Vec<Part> {
         let part = Part {
             ghost: -dice.sometimes(0.75, 0.03, 0.7) * if dice.chance(0.88) { 1.0 } else { -0.4 },
             sparkle: dice.sometimes(0.2, 0.005, 0.12),
-            lift_mm: dice.sometimes(0.75, 0.15, 3.2),
+            lift_mm: dice.sometimes(0.7, 0.13, 4.2),
             ..Part::hidden(dice, shape, finish)
         };
         if dice.chance(0.3) {
-            let strength = dice.spread(0.02, 0.3);
+            let strength =
+                dice.spread(0.02, 0.3) - 0.5 * part.ghost.min(0.0) + dice.sometimes(0.25, 0.1, 0.3);
             harmless::wake(canvas, dice, &part, onward, strength);
         }
         part.paint_recoated(canvas, dice);

@@ -12,6 +12,7 @@ mod harmless;
 mod jumble;
 mod optics;
 mod part;
+mod short_feed;
 mod truth;
 
 pub use self::{

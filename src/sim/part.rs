@@ -123,6 +123,17 @@ impl Part {
         Self { shape, finish, ghost: 0.0, sparkle: 0.0, lift_mm: 0.0, curl, form: dice.texture() }
     }
 
+    /// The lift at which the bare band is at least about `width_mm` wide somewhere.
+    pub fn lift_for(&self, width_mm: f32) -> f32 {
+        let is_round = self.shape.rounding > 0.3 * self.shape.half.1;
+        width_mm
+            / match self.curl {
+                Curl::Rim(corners) if !is_round => (0.8 + 0.3 * corners).min(1.4),
+                Curl::Rim(_) => 0.8,
+                Curl::Ends { .. } | Curl::Patches => 1.3,
+            }
+    }
+
     /// The width of the bare band near `point`, and how far into it from the part's edge the point lies.
     fn bare_band(&self, point: Point, depth: f32) -> (f32, f32) {
         let (x, y) = relative(point, self.shape.centre, self.shape.facing);
@@ -213,7 +224,7 @@ impl Part {
         let centre = (self.shape.centre.0 + reach * cos, self.shape.centre.1 + reach * sin);
         let (facing, stretch) = (heading(dice.angle()), dice.spread(1.0, 1.4));
         let (pit, rubble, softness) =
-            (dice.between(0.15, 0.55), dice.between(0.2, 0.9), dice.spread(0.4, 2.0));
+            (dice.between(0.15, 0.55), dice.between(0.35, 0.95), dice.spread(0.4, 2.0));
         let (crest_at, crest_width) = (dice.between(-0.6, 0.6) * radius, dice.sometimes(0.7, 0.5, 1.6));
         canvas.paint(BedBox::around(centre, 2.4 * radius), |point, spot| {
             let (x, y) = relative(point, centre, facing);

@@ -34,8 +34,18 @@ def timers(layerguard: str, model: str, side: int) -> dict[str, Timer]:
     picture = np.random.default_rng(0).integers(256, size=(1, 1, side, side), dtype=np.uint8)
 
     def ours(*options: str) -> Timer:
-        command = [layerguard, "bench", "--model", model, f"--shape=1,1,{side},{side}", "--threads=1", "--json"]
-        return lambda: float(json.loads(subprocess.check_output([*command, f"--runs={RUNS}", *options]))["p50_ms"])
+        command = [
+            layerguard,
+            "bench",
+            "--model",
+            model,
+            f"--shape=1,1,{side},{side}",
+            "--threads=1",
+            "--json",
+        ]
+        return lambda: float(
+            json.loads(subprocess.check_output([*command, f"--runs={RUNS}", *options]))["p50_ms"]
+        )
 
     # Every runtime is told the input's size beforehand.
     options = onnxruntime.SessionOptions()

@@ -246,12 +246,7 @@ fn rule_09_what_cannot_be_judged_is_blind_until_the_next_good_layer() {
             (verdict.decision.state, &verdict.decision.reason.cause),
             (State::Blind, &Cause::Unseen(blindness))
         );
-        assert!(
-            verdict.findings.defects.is_empty(),
-            "{}: {:?}",
-            verdict.decision.reason,
-            verdict.findings.defects
-        );
+        assert!(verdict.findings.defects.is_empty(), "{}", verdict.decision.reason);
         assert_eq!(step(&mut monitor, 47, build.recoat(47)).decision.state, State::Ok);
     }
 }

@@ -31,7 +31,11 @@ def main() -> None:
     layers = quantize(net.folded(), dataset.batch(random, CALIBRATION_TILES, whole_tile).pictures)
     write_bundle(arguments.bundle, layers, dataset, arguments.steps)
 
-    batch, model, output = dataset.batch(random, 64, whole_tile), to_onnx(layers).SerializeToString(), layers[-1].output
+    batch, model, output = (
+        dataset.batch(random, 64, whole_tile),
+        to_onnx(layers).SerializeToString(),
+        layers[-1].output,
+    )
     codes = torch.from_numpy(np.concatenate([run(model, picture[0].numpy()) for picture in batch.pictures]))
     with torch.no_grad():
         in_float = loss(net(batch.pictures), batch.cells)

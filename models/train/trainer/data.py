@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 # In an evened picture: the value of clean powder, and the steps that the net takes as one unit.
 POWDER = 128
@@ -30,7 +31,8 @@ class Dataset:
 
     def batch(self, random: np.random.Generator, size: int, crop_cells: int) -> Batch:
         """Random crops, each flipped and turned at random: a recoater may run any way across the picture."""
-        pictures, cells = [], []
+        pictures: list[NDArray[np.uint8]] = []
+        cells: list[NDArray[np.uint8]] = []
         for tile in random.integers(len(self.cells), size=size):
             # Crops often touch the tile's edge, where the machine's own parts stray into the picture.
             room = self.cells.shape[1] - crop_cells

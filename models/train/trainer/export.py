@@ -57,7 +57,9 @@ def run(model: bytes, picture: NDArray[np.uint8]) -> NDArray[np.uint8]:
     options = onnxruntime.SessionOptions()
     # Without VNNI, its fast path lets sums of products saturate.
     options.add_session_config_entry("session.x64quantprecision", "1")
-    cells: NDArray[np.uint8] = onnxruntime.InferenceSession(model, options).run(None, {"bed": picture[None, None]})[0]
+    cells: NDArray[np.uint8] = onnxruntime.InferenceSession(model, options).run(
+        None, {"bed": picture[None, None]}
+    )[0]
     return cells
 
 
@@ -70,7 +72,10 @@ def write_bundle(folder: Path, layers: list[Layer], dataset: Dataset, steps: int
         "logit_scale": layers[-1].output.scale,
         "logit_zero_point": layers[-1].output.zero_point,
         "self_test_shape": SELF_TEST_SHAPE,
-        "training": {"steps": steps, **{key: dataset.description[key] for key in ("seed", "tiles", "real_pictures")}},
+        "training": {
+            "steps": steps,
+            **{key: dataset.description[key] for key in ("seed", "tiles", "real_pictures")},
+        },
     }
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "smallnet.onnx").write_bytes(model)
@@ -81,7 +86,12 @@ def write_bundle(folder: Path, layers: list[Layer], dataset: Dataset, steps: int
 def self_test_picture() -> NDArray[np.uint8]:
     """Noise that grows from faint to full range, so that the answers spread over the output's range."""
     strength = np.geomspace(2, 100, SELF_TEST_SHAPE[1])
-    blocks = np.random.default_rng(0).normal(size=[side // 4 for side in SELF_TEST_SHAPE]).repeat(4, 0).repeat(4, 1)
+    blocks = (
+        np.random.default_rng(0)
+        .normal(size=[side // 4 for side in SELF_TEST_SHAPE])
+        .repeat(4, 0)
+        .repeat(4, 1)
+    )
     grain = np.random.default_rng(1).normal(size=SELF_TEST_SHAPE)
     picture: NDArray[np.uint8] = (128 + strength * (0.6 * blocks + 0.5 * grain)).clip(0, 255).astype(np.uint8)
     return picture

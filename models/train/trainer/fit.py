@@ -26,7 +26,9 @@ def fit(dataset: Dataset, steps: int, seed: int) -> SmallNet:
     # Muon reaches a given loss in far fewer steps than Adam, but takes only matrices: it gets flat views.
     kernels = [weight for layer in net.convolutions[1:] for weight in layer.parameters()]
     matrices = [kernel.detach().flatten(1) for kernel in kernels]
-    others = [parameter for parameter in net.parameters() if not any(parameter is kernel for kernel in kernels)]
+    others = [
+        parameter for parameter in net.parameters() if not any(parameter is kernel for kernel in kernels)
+    ]
     optimizers = [
         torch.optim.Muon(matrices, lr=KERNEL_RATE, weight_decay=0.03),
         torch.optim.AdamW(others, lr=OTHER_RATE, weight_decay=0.0),

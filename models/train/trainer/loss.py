@@ -5,7 +5,7 @@ from torch.nn import functional
 
 UNKNOWN = 255
 CELL_PIXELS = 64
-# By answer: clean, the kinds, bare machine. Those that can stop a build are small and rare, so they count for more.
+# By answer: clean, the kinds, bare machine. Defects are small and rare, so most count for more.
 WEIGHTS = (1.0, 1.5, 2.5, 2.0, 2.0, 1.0, 1.5, 1.0)
 METAL_WEIGHT = 0.4
 COVER_WEIGHT = 3.0
@@ -22,7 +22,11 @@ def loss(logits: torch.Tensor, cells: torch.Tensor) -> torch.Tensor:
 
     def where_known(logit: torch.Tensor, truth: torch.Tensor, full: int) -> torch.Tensor:
         target = (truth / full).clamp(max=1)
-        return functional.binary_cross_entropy_with_logits(logit, target, reduction="none") * (truth != UNKNOWN)
+        return functional.binary_cross_entropy_with_logits(logit, target, reduction="none") * (
+            truth != UNKNOWN
+        )
 
     metal_loss, cover_loss = where_known(metal_logit, metal, 1), where_known(cover_logit, cover, CELL_PIXELS)
-    return (weight * surprise + METAL_WEIGHT * metal_loss + COVER_WEIGHT * cover_loss * weight / max(WEIGHTS)).mean()
+    return (
+        weight * surprise + METAL_WEIGHT * metal_loss + COVER_WEIGHT * cover_loss * weight / max(WEIGHTS)
+    ).mean()

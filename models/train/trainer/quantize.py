@@ -67,4 +67,6 @@ def quantize(convolutions: list[nn.Conv2d], pictures: torch.Tensor) -> list[Laye
 def round_keeping_sums(weights: torch.Tensor) -> torch.Tensor:
     """Carries each rounding error to the kernel's next tap, so that an even input gets an exact answer."""
     running = weights.flatten(2).cumsum(2).round()
-    return running.diff(dim=2, prepend=torch.zeros_like(running[..., :1])).clamp(-127, 127).view(weights.shape)
+    return (
+        running.diff(dim=2, prepend=torch.zeros_like(running[..., :1])).clamp(-127, 127).view(weights.shape)
+    )
