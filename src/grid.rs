@@ -64,6 +64,17 @@ impl Layout {
         )
     }
 
+    /// As `regions`, but gaps of up to two cells do not divide a group.
+    pub fn clusters(&self, member: impl Fn(Cell) -> bool) -> Vec<Vec<Cell>> {
+        let mut near = Grid::filled(*self, false);
+        for cell in self.cells().filter(|&cell| member(cell)) {
+            near.fill(BedBox::around(self.centre(cell), 1.5 * self.cell_mm), true);
+        }
+        let mut clusters = self.regions(|cell| near[cell]);
+        clusters.iter_mut().for_each(|cells| cells.retain(|&cell| member(cell)));
+        clusters
+    }
+
     /// The cells that pass `member`, grouped where they touch, if only at a corner.
     pub fn regions(&self, member: impl Fn(Cell) -> bool) -> Vec<Vec<Cell>> {
         let mask = GrayImage::from_fn(self.columns as u32, self.rows as u32, |column, row| {
@@ -132,6 +143,12 @@ mod tests {
     #[test]
     fn a_box_past_the_edge_holds_only_real_cells() {
         assert_eq!(LAYOUT.within(BedBox::around((8.0, 0.0), 4.0)).collect::<Vec<_>>(), [2, 3, 6, 7]);
+    }
+
+    #[test]
+    fn clusters_bridge_short_gaps() {
+        let row = Layout { columns: 12, rows: 1, cell_mm: 1.0 };
+        assert_eq!(row.clusters(|cell| [0, 3, 7].contains(&cell)), [vec![0, 3], vec![7]]);
     }
 
     #[test]

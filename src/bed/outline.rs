@@ -12,6 +12,8 @@ use crate::camera::Frame;
 /// The search runs on a square thumbnail of this many pixels, whatever the frame's shape.
 const SIZE: usize = 192;
 const DEEPEST: usize = SIZE * 35 / 100;
+/// A deeper side, on a bed that otherwise fills the frame, is something lying across it.
+const DEEPEST_LONE: f32 = 0.24;
 const STEEPEST: usize = SIZE / 4;
 /// The part of a side that is tested; its ends may be hidden by the neighbouring sides' surroundings.
 const SPAN: std::ops::Range<usize> = SIZE * 18 / 100..SIZE * 82 / 100;
@@ -40,12 +42,14 @@ impl Outline {
         // The offset keeps noise in the black from counting as steps.
         let log: Vec<f32> = thumbnail.iter().map(|&grey| (f32::from(grey) + 4.0).ln()).collect();
         let at = |x: usize, y: usize| log[y * SIZE + x];
-        Self([
+        let sides = [
             find_side(at),
             find_side(|depth, along| at(along, depth)),
             find_side(|depth, along| at(SIZE - 1 - depth, along)),
             find_side(|depth, along| at(along, SIZE - 1 - depth)),
-        ])
+        ];
+        let is_lone = sides.iter().flatten().count() == 1;
+        Self(sides.map(|side| side.filter(|_| !is_lone || depth(side) < DEEPEST_LONE)))
     }
 
     /// What is powder in all the outlines: a recoater that parks at each end in turn stays outside. A side deeper

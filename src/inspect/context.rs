@@ -6,7 +6,7 @@
 use super::Kind;
 use crate::{
     geometry::BedBox,
-    grid::{Cell, Grid},
+    grid::{Cell, Grid, Layout},
     net::Reading,
 };
 
@@ -21,19 +21,42 @@ const BORDER_MM: f32 = 35.0;
 const LINE_RIM_MM: f32 = 10.0;
 const RIM_MM: f32 = 5.0;
 
+/// Powder that runs out stays out to the end of the stroke, so a short feed comes this near to the bed's edge.
+const STROKE_END_MM: f32 = 25.0;
+/// A smaller island of what reads as short feed is thin powder over a part.
+const LEAST_ISLAND_MM2: f32 = 1500.0;
+
 struct Surroundings {
     reach_mm: f32,
     share: f32,
 }
 
 impl Surroundings {
-    fn hold(&self, readings: &Grid<Reading>, cell: Cell, chance: impl Fn(&Reading) -> f32) -> bool {
-        let layout = readings.layout();
+    fn hold(&self, layout: Layout, cell: Cell, chance: impl Fn(Cell) -> f32) -> bool {
         let around = layout.within(BedBox::around(layout.centre(cell), self.reach_mm));
-        let (count, sum) =
-            around.fold((0.0, 0.0), |(count, sum), cell| (count + 1.0, sum + chance(&readings[cell])));
+        let (count, sum) = around.fold((0.0, 0.0), |(count, sum), cell| (count + 1.0, sum + chance(cell)));
         sum >= self.share * count
     }
+}
+
+pub fn reaches_stroke_end(layout: Layout, place: BedBox) -> bool {
+    let inner = layout.extent().grown(-STROKE_END_MM);
+    !place.corners().iter().all(|&corner| inner.contains(corner))
+}
+
+/// For each cell: the chance of a short feed with small islands left out, and with all islands left out.
+fn short_feeds(readings: &Grid<Reading>) -> Grid<(f32, f32)> {
+    let (layout, chance) = (readings.layout(), |cell| readings[cell].chance(&[Kind::ShortFeed]));
+    let mut feeds = Grid::filled(layout, (0.0, 0.0));
+    for cells in layout.clusters(|cell| chance(cell) >= 0.2) {
+        let ran_out = reaches_stroke_end(layout, layout.bounds(&cells));
+        if ran_out || cells.len() as f32 * layout.cell_mm2() >= LEAST_ISLAND_MM2 {
+            cells
+                .into_iter()
+                .for_each(|cell| feeds[cell] = (chance(cell), chance(cell) * f32::from(ran_out)));
+        }
+    }
+    feeds
 }
 
 /// The largest stretch of bare plate or machinery away from the bed's border, where there should be powder.
@@ -50,7 +73,8 @@ pub(super) fn bare_middle(readings: &Grid<Reading>, judged: &Grid<bool>) -> Opti
 /// Cells that are not `judged` read as clean.
 pub(super) fn correct(readings: &Grid<Reading>, judged: &Grid<bool>, plate_shows: bool) -> Grid<Reading> {
     let layout = readings.layout();
-    let short_feed = |reading: &Reading| reading.chance(&[Kind::ShortFeed]);
+    let feeds = short_feeds(readings);
+    let (machine, ran_out) = (|cell: Cell| readings[cell].machine, |cell: Cell| feeds[cell].1);
     let only_short_feed = |reading: Reading, chance: f32| Reading {
         kinds: Kind::ALL.map(|kind| if kind == Kind::ShortFeed { chance } else { 0.0 }),
         metal: 0.0,
@@ -58,16 +82,15 @@ pub(super) fn correct(readings: &Grid<Reading>, judged: &Grid<bool>, plate_shows
     };
     Grid::from_fn(layout, |cell| {
         let mut reading = readings[cell];
+        reading.kinds[Kind::ShortFeed as usize] = feeds[cell].0;
         let within = |edge_mm: f32| !layout.extent().grown(-edge_mm).contains(layout.centre(cell));
         if !judged[cell] || reading.error() + reading.metal < 0.1 {
             return Reading { machine: reading.machine, ..Reading::default() };
         }
-        if within(RIM_MM)
-            || if plate_shows { PATCHY } else { NEAR }.hold(readings, cell, |reading| reading.machine)
-        {
-            return only_short_feed(reading, short_feed(&reading));
+        if within(RIM_MM) || if plate_shows { PATCHY } else { NEAR }.hold(layout, cell, machine) {
+            return only_short_feed(reading, feeds[cell].0);
         }
-        if within(BORDER_MM) && NEAR.hold(readings, cell, |reading| reading.machine + short_feed(reading)) {
+        if within(BORDER_MM) && NEAR.hold(layout, cell, |cell| machine(cell) + ran_out(cell)) {
             return only_short_feed(
                 reading,
                 reading.error() - reading.chance(&[Kind::Streak, Kind::Hopping]),
@@ -76,11 +99,11 @@ pub(super) fn correct(readings: &Grid<Reading>, judged: &Grid<bool>, plate_shows
         let mut read_as_short_feed = |kind: Kind| {
             reading.kinds[Kind::ShortFeed as usize] += std::mem::take(&mut reading.kinds[kind as usize])
         };
-        if within(BORDER_MM) && PATCHY.hold(readings, cell, short_feed) {
+        if within(BORDER_MM) && PATCHY.hold(layout, cell, ran_out) {
             // A crack in slumped powder looks like a bent sliver.
             read_as_short_feed(Kind::Debris);
         }
-        if NEAR.hold(readings, cell, short_feed) {
+        if NEAR.hold(layout, cell, ran_out) {
             // Where no powder came, a part is bare without being raised.
             read_as_short_feed(Kind::SuperElevation);
         }

@@ -41,7 +41,10 @@ pub(super) fn find(readings: &Grid<Reading>) -> Vec<Defect> {
 
     let mut defects = Vec::new();
     for (family, least_mm2) in FAMILIES {
-        for cells in layout.regions(|cell| likeliest[cell] == Some(family)) {
+        let member = |cell| likeliest[cell] == Some(family);
+        // A straight stretch of a sliver reads as a raised edge, and must not cut it in two.
+        let is_wreckage = family.contains(&Kind::Debris);
+        for cells in if is_wreckage { layout.clusters(member) } else { layout.regions(member) } {
             let area = |cell: &Cell| readings[*cell].cover * layout.cell_mm2();
             let area_mm2: f32 = cells.iter().map(area).sum();
             if area_mm2 < least_mm2 || cells.iter().all(|&cell| readings[cell].error() < SURE) {

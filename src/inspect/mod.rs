@@ -8,6 +8,7 @@ mod parts;
 mod raised;
 
 pub use self::{
+    context::reaches_stroke_end,
     defects::Defect,
     kind::Kind,
     parts::{Part, PartTracker},

@@ -43,8 +43,6 @@ impl PartTracker {
         if self.traces.layout() != layout {
             *self = Self { traces: Grid::filled(layout, Trace::default()), last_id: 0 };
         }
-        // Grown by a cell, to join the corners and rims of one part.
-        let mut near_metal = Grid::filled(layout, false);
         for cell in layout.cells() {
             let credit = &mut self.traces[cell].credit;
             if readings[cell].metal >= SHOWING {
@@ -52,13 +50,10 @@ impl PartTracker {
             } else if judged[cell] {
                 *credit = credit.saturating_sub(1);
             }
-            if *credit >= SIGHTING {
-                near_metal.fill(BedBox::around(layout.centre(cell), 1.5 * layout.cell_mm), true);
-            }
         }
 
-        let mut regions = layout.regions(|cell| near_metal[cell]);
-        regions.iter_mut().for_each(|cells| cells.retain(|&cell| self.traces[cell].credit >= SIGHTING));
+        // A part may show only at its corners.
+        let mut regions = layout.clusters(|cell| self.traces[cell].credit >= SIGHTING);
         regions.retain(|cells| cells.len() as f32 * layout.cell_mm2() >= LEAST_MM2);
         // Where a part splits, the largest piece keeps the number.
         regions.sort_by_key(|cells| std::cmp::Reverse(cells.len()));

@@ -48,11 +48,6 @@ impl Place {
             self.level_mm2 >= NOTICED_MM2 || self.recent_mm2.iter().any(|&area| area >= NOTICED_MM2);
         self.since = self.since.or(Some(layer)).filter(|_| noticed);
     }
-
-    fn latest_mm2(&self) -> f32 {
-        let level = if self.continuous { self.level_mm2 } else { 0.0 };
-        self.recent_mm2.back().map_or(0.0, |&latest| latest).max(level)
-    }
 }
 
 /// The worst place, by some test.
@@ -93,9 +88,13 @@ impl Edges {
         })
     }
 
-    /// An edge that stands raised now, or has done in most recent layers.
-    pub fn standing(&self, limits: &Limits) -> Option<Edge> {
-        self.worst(|place| Some(place.latest_mm2()).filter(|&area| area >= limits.edge_standing_mm2))
+    /// An edge that has stood raised in most recent layers or, if `counting_latest`, does so now.
+    pub fn standing(&self, limits: &Limits, counting_latest: bool) -> Option<Edge> {
+        self.worst(|place| {
+            let level = place.continuous.then_some(place.level_mm2);
+            let latest = place.recent_mm2.back().copied().filter(|_| counting_latest);
+            level.into_iter().chain(latest).reduce(f32::max).filter(|&area| area >= limits.edge_standing_mm2)
+        })
     }
 
     fn worst(&self, area_mm2: impl Fn(&Place) -> Option<f32>) -> Option<Edge> {

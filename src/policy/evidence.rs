@@ -6,13 +6,10 @@ use serde::{Deserialize, Serialize};
 use super::{Observation, edges::Edges};
 use crate::{
     config::Limits,
-    geometry::BedBox,
     grid::Grid,
-    inspect::{Defect, Findings, Kind},
+    inspect::{Defect, Findings, Kind, reaches_stroke_end},
 };
 
-/// Powder that runs out stays out to the end of the stroke, so a short feed comes this near to the bed's edge.
-const EDGE_MM: f32 = 25.0;
 const BLIND_SPAN: usize = 10;
 /// A defect that flickers keeps its date across this many judged layers without it.
 const FLICKER_LAYERS: u8 = 3;
@@ -98,10 +95,11 @@ impl Evidence {
 /// The largest short feed, if this layer's short feeds lie over a part or over much of the bed.
 pub fn starving_feed<'a>(findings: &'a Findings, limits: &Limits) -> Option<&'a Defect> {
     let layout = findings.judged.layout();
-    let inner = layout.extent().grown(-EDGE_MM);
-    let reaches_edge = |place: BedBox| !place.corners().iter().all(|&corner| inner.contains(corner));
     let feeds = || {
-        findings.defects.iter().filter(|defect| defect.kind == Kind::ShortFeed && reaches_edge(defect.place))
+        findings
+            .defects
+            .iter()
+            .filter(|defect| defect.kind == Kind::ShortFeed && reaches_stroke_end(layout, defect.place))
     };
     let largest = feeds().next()?;
 

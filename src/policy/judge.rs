@@ -50,7 +50,7 @@ impl Judge<'_> {
 
     pub fn wants_recoat(&self) -> bool {
         self.evidence.short_feeds.last() == Some(&self.layer)
-            && self.evidence.edges.standing(self.limits).is_none()
+            && self.evidence.edges.standing(self.limits, true).is_none()
     }
 
     /// Whatever is nearest to stopping the build.
@@ -60,7 +60,9 @@ impl Judge<'_> {
         };
         let bare = || Some(self.at(self.findings.bare.filter(|_| !self.warming_up())?, None, Cause::Bare));
         let standing = || {
-            let Edge { place, area_mm2, since } = self.evidence.edges.standing(self.limits)?;
+            // One layer's faint readings warn only if they amount to a defect.
+            let plain_now = self.findings.defects.iter().any(|defect| defect.kind == Kind::SuperElevation);
+            let Edge { place, area_mm2, since } = self.evidence.edges.standing(self.limits, plain_now)?;
             Some(self.at(place, since, Cause::Seen { kind: Kind::SuperElevation, area_mm2 }))
         };
         starving_feed(self.findings, self.limits)

@@ -51,7 +51,7 @@ fn a_bed_that_was_partly_covered_at_first_is_found_again() {
     let (build, mut bed) = (build(Story::Healthy, Mount::FillsPicture), Bed::default());
     let mut left_side = |layer: u32| {
         let mut frame = build.recoat(layer);
-        let covered = if layer < 44 { frame.width() / 4 } else { 0 };
+        let covered = if layer < 44 { frame.width() / 5 } else { 0 };
         frame.enumerate_pixels_mut().filter(|(x, ..)| *x < covered).for_each(|(.., grey)| grey[0] /= 4);
         bed.view(&frame, SCALE, &[], false).unwrap().mapping.corners[0].0
     };

@@ -72,6 +72,12 @@ fn rule_02_needs_recurrence_growth_and_the_floor_together() {
 }
 
 #[test]
+fn rule_02_a_dark_part_that_reads_as_short_feed_does_not_hide_its_rising_edge() {
+    let dark_part = Sketch::clean().fill(Kind::ShortFeed, BedBox::around(MIDDLE, 20.0), 1.0);
+    assert!(Bench::default().run(100..200, |layer| dark_part.clone().raised(layer as f32 - 100.0)).is_some());
+}
+
+#[test]
 fn rule_02_a_gap_is_not_growth_and_does_not_hide_later_growth() {
     let mut bench = Bench::default();
     assert_eq!(bench.run(100..120, |_| Sketch::clean()), None);

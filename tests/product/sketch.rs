@@ -68,7 +68,7 @@ impl Sketch {
         Self::clean().hidden(LAYOUT.extent())
     }
 
-    fn fill(mut self, kind: Kind, area: BedBox, cover: f32) -> Self {
+    pub fn fill(mut self, kind: Kind, area: BedBox, cover: f32) -> Self {
         for cell in LAYOUT.within(area) {
             self.readings[cell].kinds = Kind::ALL.map(|each| f32::from(each == kind));
             self.readings[cell].cover = cover;
