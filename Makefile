@@ -2,10 +2,6 @@
 
 # The real pictures that docs/training.md lists. Without them, their tests are left out.
 DATA ?= ../shared/data
-LABELS ?= $(wildcard models/labels/*.json)
-SEED ?= 1
-TILES ?= 9000
-STEPS ?= 40000
 
 TRAINER := $(CURDIR)/target/trainer
 PEERS := $(CURDIR)/target/peers
@@ -13,7 +9,7 @@ LAYERGUARD := target/release/layerguard
 TEST := LAYERGUARD_DATA=$(abspath $(DATA)) cargo test --release --locked
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: build demo test test-trainer test-install lint figures bench models libclang
+.PHONY: build demo test test-trainer test-install lint bench libclang
 
 build: libclang
 	cargo build --release --locked
@@ -24,7 +20,7 @@ demo: build
 test: libclang
 	$(TEST)
 ifneq ($(wildcard $(DATA)/slm280-overhang),)
-	$(TEST) --test product real_builds -- --ignored
+	$(TEST) --test product real_builds -- --ignored --nocapture
 else
 	@echo "No real pictures in $(DATA): their tests were left out."
 endif
@@ -42,19 +38,13 @@ lint: libclang $(TRAINER)/ready
 	$(TRAINER)/bin/ruff format --check models tests
 	cd models/train && $(TRAINER)/bin/mypy trainer ../../tests/peers/compare.py
 
-# The detection figures in docs/figures.md.
-figures: libclang
-	$(TEST) --test product -- --ignored --nocapture --test-threads 1
-
 # The speed figures in docs/figures.md.
 bench: build $(PEERS)/ready
 	$(PEERS)/bin/python tests/peers/compare.py $(LAYERGUARD) models/smallnet.onnx
 	$(LAYERGUARD) bench
 
-models: build $(TRAINER)/ready
-	$(LAYERGUARD) dataset target/dataset --seed $(SEED) --tiles $(TILES) $(if $(LABELS),--data $(DATA) --labels $(LABELS))
-	cd models/train && $(TRAINER)/bin/python -m trainer ../../target/dataset .. --seed $(SEED) --steps $(STEPS)
-	$(MAKE) build
+# `models`, `eval` and `fine-tune`.
+include models/train/recipes.mk
 
 # The v4l crate generates its bindings with it.
 libclang:

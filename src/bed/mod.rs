@@ -110,6 +110,27 @@ impl Bed {
         Ok(view)
     }
 
+    /// A post-exposure frame, which teaches nothing about the bed. One from another camera is surveyed alone.
+    pub fn view_exposure(
+        &self,
+        frame: &Frame,
+        scale: Scale,
+        excluded: &[FrameBox],
+    ) -> Result<View, Blindness> {
+        let mapping = match self.mapping().filter(|mapping| mapping.frame_size == frame.dimensions()) {
+            Some(mapping) => mapping,
+            None => {
+                Self::default().check_size(frame)?;
+                Mapping::new(&Outline::find(frame), frame.dimensions(), scale)?
+            }
+        };
+        let grey = mapping.rectify(frame);
+        let mut unseen = Look::of(&grey, mapping.layout).unseen(None, None)?;
+        // A large melted part may well be white all over.
+        unseen.retain(|(cause, _)| *cause != Blindness::Glare);
+        View::new(&grey, mapping, excluded, unseen)
+    }
+
     fn check_size(&mut self, frame: &Frame) -> Result<(), Blindness> {
         let now = frame.dimensions();
         if now.0.min(now.1) < LEAST_FRAME_PIXELS {

@@ -12,9 +12,10 @@ use crate::camera::Frame;
 /// The search runs on a square thumbnail of this many pixels, whatever the frame's shape.
 const SIZE: usize = 192;
 const DEEPEST: usize = SIZE * 35 / 100;
-/// On a bed that otherwise fills the frame, a shallower side is the plate's own gap, bared by a short feed, and a
-/// deeper one is something lying across the bed.
-const LONE_DEPTHS: std::ops::Range<f32> = 0.045..0.24;
+/// A deeper side, on a bed that otherwise fills the frame, is something lying across it.
+const DEEPEST_LONE: f32 = 0.24;
+/// If the powder runs out of the frame elsewhere, sides no deeper than this are the plate's gap, bared by a short feed.
+const DEEPEST_GAP: f32 = 0.045;
 const STEEPEST: usize = SIZE / 4;
 /// The part of a side that is tested; its ends may be hidden by the neighbouring sides' surroundings.
 const SPAN: std::ops::Range<usize> = SIZE * 18 / 100..SIZE * 82 / 100;
@@ -49,8 +50,10 @@ impl Outline {
             find_side(|depth, along| at(SIZE - 1 - depth, along)),
             find_side(|depth, along| at(along, SIZE - 1 - depth)),
         ];
-        let is_lone = sides.iter().flatten().count() == 1;
-        Self(sides.map(|side| side.filter(|_| !is_lone || LONE_DEPTHS.contains(&depth(side)))))
+        let (count, deepest) =
+            (sides.iter().flatten().count(), sides.map(depth).into_iter().fold(0.0, f32::max));
+        let fills_frame = count == 1 && deepest >= DEEPEST_LONE || count < 4 && deepest < DEEPEST_GAP;
+        if fills_frame { Self::default() } else { Self(sides) }
     }
 
     /// What is powder in all the outlines: a recoater that parks at each end in turn stays outside. A side deeper

@@ -1,7 +1,7 @@
 //! From the camera's frame to a square-on picture of the bed, at a fixed number of millimetres a pixel.
 
 use fast_image_resize::{FilterType, ResizeAlg, ResizeOptions, Resizer};
-use image::GrayImage;
+use image::{GrayImage, imageops::interpolate_bilinear};
 use imageproc::geometric_transformations::Projection;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -28,9 +28,7 @@ pub struct Mapping {
 impl Mapping {
     pub fn new(outline: &Outline, frame_size: (u32, u32), scale: Scale) -> Result<Self, Blindness> {
         let corners = outline.corners(frame_size);
-        let side =
-            |from: usize, to: usize| (corners[to].0 - corners[from].0).hypot(corners[to].1 - corners[from].1);
-        let (width, height) = (side(0, 1).midpoint(side(3, 2)), side(0, 3).midpoint(side(1, 2)));
+        let (width, height) = size_of(corners);
         let pixel_mm = scale.frame_pixel_mm.unwrap_or(ASSUMED_WIDTH_MM / width);
         let (width_mm, height_mm) = (width * pixel_mm, height * pixel_mm);
         if !SIDE_LIMITS_MM.contains(&width_mm) || !SIDE_LIMITS_MM.contains(&height_mm) {
@@ -74,20 +72,40 @@ impl Mapping {
         self.layout.cell_mm / CELL_PIXELS as f32
     }
 
-    pub fn bed_size(&self) -> (u32, u32) {
-        ((self.layout.columns * CELL_PIXELS) as u32, (self.layout.rows * CELL_PIXELS) as u32)
+    /// How much of the bed a pixel of the frame covers, on average.
+    pub fn frame_pixel_mm(&self) -> f32 {
+        self.layout.extent().width() / size_of(self.corners).0
+    }
+
+    /// A picture of the bed as it lies in the frame, black around it.
+    pub fn unrectify(&self, bed: &GrayImage) -> GrayImage {
+        let (to_bed, extent, pixel_mm) =
+            (self.to_frame().invert(), self.layout.extent(), self.bed_pixel_mm());
+        let within = |mm: f32, size: u32| (mm / pixel_mm - 0.5).clamp(0.0, size as f32 - 1.0);
+        let mut frame = GrayImage::new(self.frame_size.0, self.frame_size.1);
+        frame.par_chunks_mut(self.frame_size.0 as usize).enumerate().for_each(|(y, row)| {
+            for (x, pixel) in row.iter_mut().enumerate() {
+                let point = to_bed * (x as f32 + 0.5, y as f32 + 0.5);
+                let (x, y) = (within(point.0, bed.width()), within(point.1, bed.height()));
+                *pixel = interpolate_bilinear(bed, x, y)
+                    .filter(|_| extent.contains(point))
+                    .map_or(0, |grey| grey[0]);
+            }
+        });
+        frame
+    }
+
+    pub fn rectify(&self, frame: &Frame) -> GrayImage {
+        self.rectify_at(frame, self.bed_pixel_mm())
     }
 
     /// Shrinking comes first, because a warp alone would skip pixels and turn grain into noise.
-    pub fn rectify(&self, frame: &Frame) -> GrayImage {
-        let (width, height) = self.bed_size();
-        let held = BedBox::holding(self.corners);
-        let crop = BedBox {
-            left: held.left.max(0.0),
-            top: held.top.max(0.0),
-            right: held.right.min(frame.width() as f32),
-            bottom: held.bottom.min(frame.height() as f32),
-        };
+    pub fn rectify_at(&self, frame: &Frame, pixel_mm: f32) -> GrayImage {
+        let extent = self.layout.extent();
+        let [width, height] = [extent.width(), extent.height()].map(|mm| (mm / pixel_mm).round() as u32);
+        let whole =
+            BedBox { left: 0.0, top: 0.0, right: frame.width() as f32, bottom: frame.height() as f32 };
+        let crop = BedBox::holding(self.corners).intersection(whole);
         let shrunk = resize(frame, Some(crop), (width, height));
         if self.corners == crop.corners() {
             return shrunk;
@@ -99,6 +117,13 @@ impl Mapping {
         let projection = Projection::from_control_points(corners(0.0, 0.0, width, height), in_shrunk);
         warp(&shrunk, projection.expect("an outline's sides never cross"))
     }
+}
+
+/// The mean width and height of a four-sided figure.
+fn size_of(corners: [(f32, f32); 4]) -> (f32, f32) {
+    let side =
+        |from: usize, to: usize| (corners[to].0 - corners[from].0).hypot(corners[to].1 - corners[from].1);
+    (side(0, 1).midpoint(side(3, 2)), side(0, 3).midpoint(side(1, 2)))
 }
 
 pub fn resize(picture: &GrayImage, crop: Option<BedBox>, (width, height): (u32, u32)) -> GrayImage {

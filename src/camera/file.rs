@@ -7,7 +7,9 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow, ensure};
-use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Luma, RgbImage};
+use image::{
+    DynamicImage, ImageBuffer, ImageDecoder, ImageError, ImageFormat, ImageReader, Luma, LumaA, RgbImage,
+};
 use imageproc::map::map_pixels;
 use zune_core::{colorspace::ColorSpace, options::DecoderOptions};
 use zune_jpeg::{JpegDecoder, errors::DecodeErrors};
@@ -45,6 +47,10 @@ impl Picture {
         let brightest =
             grey.iter().map(|&value| if value == u16::MAX { 0 } else { value }).max().unwrap_or(0);
         (u16::BITS - brightest.leading_zeros()).next_multiple_of(2).max(8)
+    }
+
+    pub fn into_grey_and_alpha(self) -> ImageBuffer<LumaA<u16>, Vec<u16>> {
+        self.0.into_luma_alpha16()
     }
 
     /// `camera_bits` is the depth that other pictures from this camera have shown, so that a dark one stays dark.

@@ -16,6 +16,7 @@ const EXTENSIONS: [&str; 6] = ["jpg", "jpeg", "png", "bmp", "tif", "tiff"];
 pub struct Recording {
     /// Every layer in order, with its post-recoat picture unless it has only a post-exposure one.
     layers: Vec<(u32, Option<PathBuf>)>,
+    exposures: BTreeMap<u32, PathBuf>,
 }
 
 impl Recording {
@@ -44,6 +45,8 @@ impl Recording {
         }
         ensure!(!found.is_empty(), "no picture in {name} has a layer number in its name");
 
+        let exposed = found.iter().filter(|((_, phase), _)| *phase == Phase::Exposure);
+        let exposures = exposed.map(|((layer, _), path)| (*layer, path.clone())).collect();
         let mut layers: Vec<_> = found
             .into_iter()
             .map(|((layer, phase), path)| (layer, (phase == Phase::Recoat).then_some(path)))
@@ -53,11 +56,19 @@ impl Recording {
             layers.iter().any(|(_, path)| path.is_some()),
             "{name} holds only post-exposure pictures; defects are found in post-recoat ones"
         );
-        Ok(Self { layers })
+        Ok(Self { layers, exposures })
     }
 
     pub fn layer_count(&self) -> usize {
         self.layers.len()
+    }
+
+    pub fn recoat_paths(&self) -> impl Iterator<Item = (u32, &Path)> {
+        self.layers.iter().filter_map(|(layer, path)| Some((*layer, path.as_deref()?)))
+    }
+
+    pub fn exposure_path(&self, layer: u32) -> Option<&Path> {
+        self.exposures.get(&layer).map(PathBuf::as_path)
     }
 
     /// Each layer's post-recoat frame, or why it cannot be read. A few at a time are decoded in parallel.

@@ -13,7 +13,7 @@ use crate::{
     bed::resize,
     config::{Limits, Settings},
     monitor::Monitor,
-    net::{Engine, Kernel, Model, SMALLNET_ONNX, SmallNet},
+    net::{Bundle, Engine, Kernel, Model, Net, Nets},
     sim::{Build, Story},
 };
 
@@ -53,7 +53,7 @@ struct Timing {
     min_ms: f64,
     runs: u32,
     threads: usize,
-    /// `None` if no convolution ran on our operator.
+    /// `None` if nothing ran on our operator.
     kernel: Option<Kernel>,
 }
 
@@ -85,13 +85,13 @@ impl Bench {
                 path.display().to_string(),
                 fs::read(path).with_context(|| format!("cannot open {}", path.display()))?,
             ),
-            None => ("SmallNet".into(), SMALLNET_ONNX.into()),
+            None => ("SmallNet".into(), Bundle::open(None)?.onnx(Net::SmallNet)?.into()),
         };
         let kernel = self.kernel.unwrap_or_else(Kernel::fastest);
         let engine = if self.stock { Engine::Stock } else { Engine::Ours(kernel) };
         let model = Model::load(&onnx, Some(&self.shape), engine).context(name.clone())?;
         let infer = model.exercise(&self.shape)?;
-        let timing = self.time((model.fast_convolutions() > 0).then_some(kernel), |_| {
+        let timing = self.time(model.uses_our_operator().then_some(kernel), |_| {
             let start = Instant::now();
             infer().map(|()| start.elapsed())
         })?;
@@ -101,16 +101,17 @@ impl Bench {
     fn time_layer(&self) -> Result<(String, Timing)> {
         let build = Build::new(1, Story::Blemished, 100);
         let frames = [80, 81].map(|layer| resize(&build.recoat(layer), None, FRAME_SIZE));
-        let net = SmallNet::embedded()?;
+        let nets = Nets::load(None)?;
         // A stopped monitor skips the policy, so this one never stops.
         let limits = Limits {
             edge_floor_mm2: f32::MAX,
+            deformed_floor_mm2: f32::MAX,
             severe_mm2: f32::MAX,
             short_feed_layers: usize::MAX,
             ..Limits::default()
         };
         let mut monitor =
-            Monitor::new(&net, Settings { pixel_mm: Some(FRAME_PIXEL_MM), limits, ..Settings::default() });
+            Monitor::new(&nets, Settings { pixel_mm: Some(FRAME_PIXEL_MM), limits, ..Settings::default() });
         let timing = self.time(Some(Kernel::fastest()), |run| {
             let (frame, start) = (frames[run as usize % frames.len()].clone(), Instant::now());
             let verdict = monitor.step(100 + run, [Ok(frame)], Duration::ZERO);

@@ -13,7 +13,7 @@ use embedded_graphics::draw_target::DrawTargetExt;
 use crate::{
     config::Settings,
     monitor::{Monitor, Verdict},
-    net::SmallNet,
+    net::Nets,
     panel::{self, Picture, Screen},
     policy::State,
     sim::{Build, Controller, Halt, Story},
@@ -36,8 +36,8 @@ impl Demo {
     pub fn run(self) -> Result<()> {
         let build = Build::new(self.seed, Story::Curling, LAYERS);
         let crash = build.failure.map_or(LAYERS, |failure| failure.crash);
-        let net = SmallNet::embedded()?;
-        let mut monitor = Monitor::new(&net, Settings::default());
+        let nets = Nets::load(None)?;
+        let mut monitor = Monitor::new(&nets, Settings::default());
         let (mut sender, mut controller, mut now) =
             (Sender::default(), Controller::default(), Duration::ZERO);
         let mut terminal = Terminal::new();
@@ -61,6 +61,9 @@ impl Demo {
                     controller.receive(beat.encode().as_bytes(), now);
                     packets.push(beat);
                 }
+            }
+            if monitor.wants_exposure(layer) {
+                monitor.adopt(monitor.segment(layer, &build.exposure(layer))?.mask);
             }
             terminal.show(&verdict, &packets)?;
         };

@@ -1,6 +1,9 @@
 //! What `replay` and `inspect` share.
 
-use std::io::{self, Write};
+use std::{
+    io::{self, Write},
+    path::PathBuf,
+};
 
 use anyhow::{Result, bail};
 
@@ -9,30 +12,46 @@ use crate::{
     config::Settings,
     geometry::FrameBox,
     monitor::{Record, Verdict},
+    net::Nets,
     policy::Cause,
 };
 
 #[derive(clap::Args)]
 pub struct Options {
     /// Millimetres a pixel [default: whatever makes the bed 250 mm wide]
-    #[arg(long, value_name = "MM", value_parser = pixel_size)]
+    #[arg(long, value_name = "MM", value_parser = positive)]
     pixel_size: Option<f32>,
     /// Never judge this box, in the picture's pixels; may be repeated
     #[arg(long, value_name = "X,Y,W,H")]
     exclude: Vec<FrameBox>,
+    /// Use this model bundle [default: the built-in one]
+    #[arg(long, value_name = "DIR")]
+    models: Option<PathBuf>,
+    /// With post-exposure pictures, run SmallNet only around the parts and whatever is not plain powder
+    #[arg(long)]
+    only_near_parts: bool,
     /// Print one JSON object a layer, and nothing else
     #[arg(long)]
     pub json: bool,
 }
 
-fn pixel_size(text: &str) -> Result<f32, &'static str> {
+pub fn positive(text: &str) -> Result<f32, &'static str> {
     let size = text.parse::<f32>().ok().filter(|size| size.is_normal() && *size > 0.0);
-    size.ok_or("expected millimetres above 0, such as 0.25")
+    size.ok_or("expected a number above 0, with a point for decimals")
 }
 
 impl Options {
     pub fn settings(&self) -> Settings {
-        Settings { pixel_mm: self.pixel_size, excluded: self.exclude.clone(), ..Settings::default() }
+        Settings {
+            pixel_mm: self.pixel_size,
+            excluded: self.exclude.clone(),
+            only_near_parts: self.only_near_parts,
+            ..Settings::default()
+        }
+    }
+
+    pub fn nets(&self) -> Result<Nets> {
+        Nets::load(self.models.as_deref())
     }
 
     /// Options that do not suit the pictures are the user's mistake, not a blind layer.

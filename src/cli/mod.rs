@@ -3,6 +3,7 @@
 mod bench;
 mod dataset;
 mod demo;
+mod eval;
 mod inspect;
 mod judging;
 mod replay;
@@ -33,12 +34,14 @@ enum Command {
     Demo(demo::Demo),
     /// Judge a recorded build, layer by layer
     Replay(replay::Replay),
-    /// Find the defects in one layer
+    /// Find the defects and the parts in one layer
     Inspect(inspect::Inspect),
     /// Write a simulated build as pictures
     Simulate(simulate::Simulate),
     /// Write a training set
     Dataset(dataset::Dataset),
+    /// Score the nets on labelled pictures, or the monitor on simulated builds
+    Eval(eval::Eval),
     /// Time a whole layer, or one model, on this machine
     Bench(bench::Bench),
 }
@@ -54,6 +57,7 @@ pub fn main() -> ExitCode {
         Command::Inspect(command) => command.run().map(done),
         Command::Simulate(command) => command.run().map(done),
         Command::Dataset(command) => command.run().map(done),
+        Command::Eval(command) => command.run().map(done),
         Command::Bench(command) => command.run().map(done),
     };
     result.unwrap_or_else(|error| {

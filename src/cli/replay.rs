@@ -11,13 +11,13 @@ use std::{
 use anyhow::Result;
 
 use super::{
-    judging::{Options, print_json, unreadable},
+    judging::{Options, positive, print_json, unreadable},
     progress_bar,
 };
 use crate::{
-    camera::folder::Recording,
+    camera::{file::read_frame, folder::Recording},
+    config::{Settings, Slicing},
     monitor::{Monitor, Record, Verdict},
-    net::SmallNet,
     policy::{Action, Reason, State},
 };
 
@@ -26,6 +26,12 @@ pub struct Replay {
     /// A folder of pictures, one or two a layer; subfolders are searched too
     #[arg(value_name = "DIR")]
     folder: PathBuf,
+    /// In micrometres; with the overhang, it sets how often the parts are found again
+    #[arg(long, value_name = "UM", default_value_t = Slicing::DEFAULT.layer_um, value_parser = positive)]
+    layer_thickness: f32,
+    /// The flattest overhang, in degrees from the vertical
+    #[arg(long, value_name = "DEGREES", default_value_t = Slicing::DEFAULT.overhang_degrees as u8, value_parser = clap::value_parser!(u8).range(1..90))]
+    overhang: u8,
     #[command(flatten)]
     options: Options,
 }
@@ -34,8 +40,9 @@ impl Replay {
     /// Gives whether the build was stopped.
     pub fn run(self) -> Result<bool> {
         let recording = Recording::open(&self.folder)?;
-        let net = SmallNet::embedded()?;
-        let mut monitor = Monitor::new(&net, self.options.settings());
+        let nets = self.options.nets()?;
+        let slicing = Slicing { layer_um: self.layer_thickness, overhang_degrees: self.overhang.into() };
+        let mut monitor = Monitor::new(&nets, Settings { slicing, ..self.options.settings() });
         let progress = progress_bar(recording.layer_count() as u64, "layers");
         let (mut summary, start) = (Summary::default(), Instant::now());
 
@@ -48,7 +55,7 @@ impl Replay {
                 self.options.check_against(&verdict)?;
                 let (is_news, state) = (summary.add(&verdict), verdict.decision.state.name());
                 if self.options.json {
-                    progress.suspend(|| print_json(&Record::new(&verdict, &[])))?;
+                    progress.suspend(|| print_json(&Record::new(&verdict)))?;
                 } else if is_news {
                     let request = if verdict.decision.actions.contains(&Action::Recoat) {
                         "; recoat asked for"
@@ -62,6 +69,17 @@ impl Replay {
                             verdict.decision.reason
                         )
                     })?;
+                }
+                if let Some(path) = recording.exposure_path(layer).filter(|_| monitor.wants_exposure(layer)) {
+                    match read_frame(path)
+                        .map_err(unreadable)
+                        .and_then(|frame| monitor.segment(layer, &frame))
+                    {
+                        Ok(exposure) => monitor.adopt(exposure.mask),
+                        Err(cause) => {
+                            progress.suspend(|| log::warn!("layer {layer}'s exposure was not used: {cause}"))
+                        }
+                    }
                 }
                 progress.set_message(state);
                 progress.inc(1);

@@ -2,13 +2,54 @@
 
 use crate::geometry::FrameBox;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Settings {
     /// Millimetres a pixel of the camera's frame. Without it the bed is taken to be 250 mm wide.
     pub pixel_mm: Option<f32>,
     /// Never judged.
     pub excluded: Vec<FrameBox>,
+    /// Scored by the deformation net, whether or not a part is found there.
+    pub asked: Vec<FrameBox>,
+    /// Whether the deformation net scores the parts that are found.
+    pub scores_parts: bool,
+    /// Whether a part mask limits where SmallNet runs.
+    pub only_near_parts: bool,
+    pub slicing: Slicing,
     pub limits: Limits,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            pixel_mm: None,
+            excluded: Vec::new(),
+            asked: Vec::new(),
+            scores_parts: true,
+            only_near_parts: false,
+            slicing: Slicing::DEFAULT,
+            limits: Limits::default(),
+        }
+    }
+}
+
+/// How fast a part's outline can move from layer to layer.
+#[derive(Clone, Copy, Debug)]
+pub struct Slicing {
+    pub layer_um: f32,
+    /// Of the flattest overhang, from the *vertical*; shops often quote it from the horizontal.
+    pub overhang_degrees: f32,
+}
+
+impl Slicing {
+    pub const DEFAULT: Self = Self { layer_um: 30.0, overhang_degrees: 45.0 };
+    /// Parts begin and end, however steep their walls.
+    const MOST_LAYERS_BETWEEN_MASKS: u32 = 20;
+
+    /// The SmallNet paper's equation 8: how many layers an outline takes to move by one pixel.
+    pub fn layers_between_masks(&self, pixel_mm: f32) -> u32 {
+        let step_um = self.layer_um * self.overhang_degrees.to_radians().tan();
+        ((1000.0 * pixel_mm / step_um) as u32).clamp(1, Self::MOST_LAYERS_BETWEEN_MASKS)
+    }
 }
 
 /// The policy's numbers. Areas are in mm² and times in layers, so that they mean the same on every machine.
@@ -18,6 +59,8 @@ pub struct Limits {
     pub last_warmup_layer: Option<u32>,
     /// The raised area in one place that a rising edge must pass to stop the build.
     pub edge_floor_mm2: f32,
+    /// The same on a part that the deformation net keeps calling deformed.
+    pub deformed_floor_mm2: f32,
     /// How much of a place's raised area must be growth.
     pub edge_growth_share: f32,
     /// From this raised area in one place, a part stands raised.
@@ -59,6 +102,7 @@ impl Default for Limits {
         Self {
             last_warmup_layer: Some(25),
             edge_floor_mm2: 35.0,
+            deformed_floor_mm2: 28.0,
             edge_growth_share: 0.25,
             edge_standing_mm2: 8.0,
             longest_step_layers: 10,

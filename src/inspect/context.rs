@@ -59,8 +59,14 @@ fn short_feeds(readings: &Grid<Reading>) -> Grid<(f32, f32)> {
     feeds
 }
 
+/// The corrected readings, and where the bed's middle is bare, if it is.
+pub fn in_context(readings: &Grid<Reading>, judged: &Grid<bool>) -> (Grid<Reading>, Option<BedBox>) {
+    let bare = bare_middle(readings, judged);
+    (correct(readings, judged, bare.is_some()), bare)
+}
+
 /// The largest stretch of bare plate or machinery away from the bed's border, where there should be powder.
-pub(super) fn bare_middle(readings: &Grid<Reading>, judged: &Grid<bool>) -> Option<BedBox> {
+fn bare_middle(readings: &Grid<Reading>, judged: &Grid<bool>) -> Option<BedBox> {
     let layout = readings.layout();
     let middle = layout.extent().grown(-BORDER_MM);
     let bare = layout.regions(|cell| {
@@ -71,7 +77,7 @@ pub(super) fn bare_middle(readings: &Grid<Reading>, judged: &Grid<bool>) -> Opti
 }
 
 /// Cells that are not `judged` read as clean.
-pub(super) fn correct(readings: &Grid<Reading>, judged: &Grid<bool>, plate_shows: bool) -> Grid<Reading> {
+fn correct(readings: &Grid<Reading>, judged: &Grid<bool>, plate_shows: bool) -> Grid<Reading> {
     let layout = readings.layout();
     let feeds = short_feeds(readings);
     let (machine, ran_out) = (|cell: Cell| readings[cell].machine, |cell: Cell| feeds[cell].1);

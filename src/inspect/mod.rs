@@ -1,20 +1,29 @@
-//! From SmallNet's readings to findings: defects, parts and raised metal. It knows nothing of warm-up.
+//! From the nets' answers to findings: defects, parts and raised metal. It knows nothing of warm-up.
 
 mod context;
+pub mod crops;
 mod defects;
+mod exposed;
+mod identity;
 mod kind;
+mod loose;
 pub mod overlay;
 mod parts;
+pub mod prefilter;
 mod raised;
 
 pub use self::{
-    context::reaches_stroke_end,
+    context::{in_context, reaches_stroke_end},
     defects::Defect,
+    exposed::{PartMask, Sections},
     kind::Kind,
     parts::{Part, PartTracker},
-    raised::{PLACE_MM, deformation, raised_around},
+    raised::{PLACE_MM, raised_around},
 };
 use crate::{geometry::BedBox, grid::Grid, net::Reading};
+
+/// From this score of the deformation net, a part counts as deformed.
+pub const DEFORMED: f32 = 0.5;
 
 /// What one layer shows.
 #[derive(Clone, Debug, Default)]
@@ -31,15 +40,30 @@ pub struct Findings {
 }
 
 impl Findings {
-    pub fn new(readings: &Grid<Reading>, judged: Grid<bool>, tracker: &mut PartTracker) -> Self {
-        let bare = context::bare_middle(readings, &judged);
-        let readings = context::correct(readings, &judged, bare.is_some());
+    pub fn new(
+        readings: &Grid<Reading>,
+        judged: Grid<bool>,
+        exposed: Option<&Sections>,
+        tracker: &mut PartTracker,
+    ) -> Self {
+        let (readings, bare) = in_context(readings, &judged);
         Self {
-            defects: defects::find(&readings),
-            parts: tracker.follow(&readings, &judged),
+            defects: defects::find(&tracker.loose_metal.sort(&readings, &judged, exposed)),
+            parts: tracker.follow(&readings, &judged, exposed),
             raised_mm2: raised::per_cell(&readings, &judged),
             bare,
             judged,
         }
+    }
+
+    /// The part that has most of its metal in `place` or within a cell of it.
+    pub fn part_at(&self, place: BedBox) -> Option<u32> {
+        let layout = self.judged.layout();
+        let near = place.grown(layout.cell_mm);
+        let share =
+            |part: &Part| part.cells.iter().filter(|&&cell| near.contains(layout.centre(cell))).count();
+        let shares =
+            self.parts.iter().filter(|part| part.place.overlaps(&near)).map(|part| (share(part), part.id));
+        shares.max().filter(|&(cells, _)| cells > 0).map(|(_, id)| id)
     }
 }

@@ -8,9 +8,10 @@ use embedded_graphics::{
     text::{Baseline, Text},
 };
 use image::{GrayImage, Luma, Rgb, RgbImage};
+use imageproc::map::map_pixels;
 
 use super::{Findings, Kind};
-use crate::{bed::Mapping, camera::Frame, geometry::BedBox, grid::Grid, panel::Picture};
+use crate::{bed::Mapping, camera::Frame, geometry::BedBox, grid::Grid, net::PART, panel::Picture};
 
 const BED_COLOUR: Rgb888 = Rgb888::new(150, 150, 150);
 const PART_COLOUR: Rgb888 = Rgb888::new(0, 158, 115);
@@ -70,11 +71,16 @@ pub fn overlay(frame: &Frame, seen: Option<(&Mapping, &Findings)>, caption: &str
     picture.0
 }
 
-/// The frame's size, with parts white.
-pub fn part_mask(mapping: &Mapping, findings: &Findings) -> GrayImage {
+/// The frame's size, white where parts show through the powder.
+pub fn showing_mask(mapping: &Mapping, findings: &Findings) -> GrayImage {
     let mut on_part = Grid::filled(mapping.layout, false);
     findings.parts.iter().flat_map(|part| &part.cells).for_each(|&cell| on_part[cell] = true);
     in_frame(mapping, &on_part, |on_part| on_part)
+}
+
+/// The frame's size, white where the segmenter's `chances` say part.
+pub fn exposed_mask(mapping: &Mapping, chances: &GrayImage) -> GrayImage {
+    map_pixels(&mapping.unrectify(chances), |chance| Luma([if chance[0] >= PART { u8::MAX } else { 0 }]))
 }
 
 fn in_frame(mapping: &Mapping, grid: &Grid<bool>, white: impl Fn(bool) -> bool) -> GrayImage {
@@ -85,7 +91,8 @@ fn in_frame(mapping: &Mapping, grid: &Grid<bool>, white: impl Fn(bool) -> bool) 
     })
 }
 
-fn label(picture: &mut Picture, text: &str, at: Point, colour: Rgb888) {
+/// Kept inside the picture.
+pub fn label(picture: &mut Picture, text: &str, at: Point, colour: Rgb888) {
     let style = MonoTextStyleBuilder::new()
         .font(&FONT_9X15_BOLD)
         .text_color(colour)

@@ -11,8 +11,6 @@ use crate::{geometry::BedBox, grid::Grid, net::Reading};
 pub const PLACE_MM: f32 = 13.5;
 /// Fainter readings are haze, which would add up over a place.
 const FAINTEST: f32 = 0.25;
-/// The raised area in one place at which a part counts as deformed.
-const DEFORMED_MM2: f32 = 10.0;
 
 pub(super) fn per_cell(readings: &Grid<Reading>, judged: &Grid<bool>) -> Grid<Option<f32>> {
     let layout = readings.layout();
@@ -34,25 +32,4 @@ pub fn raised_around(raised_mm2: &Grid<f32>) -> Grid<f32> {
         }
     }
     around
-}
-
-/// From 0 to 1, for the worst place in `area`; 0.5 and above means deformed. `None` if none of it can be judged.
-pub fn deformation(raised_mm2: &Grid<Option<f32>>, area: BedBox) -> Option<f32> {
-    let layout = raised_mm2.layout();
-    // Every cell that the area touches, and no neighbour's metal.
-    let touched = area.grown(layout.cell_mm / 2.0);
-    let in_place = |centre| {
-        let place = layout.within(BedBox::around(layout.centre(centre), PLACE_MM / 2.0));
-        place
-            .filter(|&cell| touched.contains(layout.centre(cell)))
-            .filter_map(|cell| raised_mm2[cell])
-            .sum::<f32>()
-    };
-    let worst = layout
-        .within(touched)
-        .filter(|&cell| raised_mm2[cell].is_some())
-        .map(in_place)
-        .reduce(f32::max)?
-        .powi(2);
-    Some(worst / (worst + DEFORMED_MM2.powi(2)))
 }

@@ -1,5 +1,6 @@
-//! Training sets, from the simulator and from labelled real pictures.
+//! Labelled pictures, the training sets made from them and from the simulator, and the scores measured on them.
 
-pub mod dataset;
+pub mod eval;
 pub mod labels;
-mod tile;
+pub mod sets;
+pub mod squares;

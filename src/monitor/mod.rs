@@ -1,18 +1,22 @@
 //! One step a layer: `bed`, then `net` and `inspect`, then `policy`. Every command judges through it.
 
+mod exposure;
 mod record;
 
 use std::time::Duration;
 
+use anyhow::Result;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-pub use self::record::Record;
+pub use self::{exposure::Exposure, record::Record};
 use crate::{
     bed::{Bed, Blindness, Mapping, Scale, View},
     camera::Frame,
     config::Settings,
-    inspect::{Findings, PartTracker},
-    net::SmallNet,
+    geometry::{BedBox, FrameBox},
+    inspect::{Findings, PartMask, PartTracker, crops, prefilter},
+    net::Nets,
     policy::{Decision, Observation, Policy},
 };
 
@@ -23,6 +27,10 @@ pub struct Verdict {
     pub decision: Decision,
     /// Empty if no frame could be judged.
     pub findings: Findings,
+    /// The boxes that the settings ask about, each with its deformation score if it could be seen.
+    pub asked: Vec<(FrameBox, Option<f32>)>,
+    /// The layer whose exposure gave the part mask, if there is one.
+    pub mask_layer: Option<u32>,
     /// Where the bed lies in the frame, once it has been found.
     pub mapping: Option<Mapping>,
 }
@@ -31,19 +39,20 @@ pub struct Verdict {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Memory {
     bed: Bed,
+    mask: Option<PartMask>,
     parts: PartTracker,
     policy: Policy,
 }
 
 pub struct Monitor<'a> {
-    net: &'a SmallNet,
+    nets: &'a Nets,
     settings: Settings,
     pub memory: Memory,
 }
 
 impl<'a> Monitor<'a> {
-    pub fn new(net: &'a SmallNet, settings: Settings) -> Self {
-        Self { net, settings, memory: Memory::default() }
+    pub fn new(nets: &'a Nets, settings: Settings) -> Self {
+        Self { nets, settings, memory: Memory::default() }
     }
 
     /// Judges a layer by the first of its post-recoat `frames` that shows the whole bed, and takes no more of them.
@@ -54,10 +63,12 @@ impl<'a> Monitor<'a> {
         frames: impl IntoIterator<Item = Result<Frame, Blindness>>,
         time: Duration,
     ) -> Verdict {
-        let (findings, unseen, mapping) = match self
+        self.memory.mask.take_if(|mask| !mask.holds_at(layer));
+        let mut asked: Vec<_> = self.settings.asked.iter().map(|&area| (area, None)).collect();
+        let inspected = self
             .best_view(layer, frames)
-            .and_then(|view| self.inspect(view))
-        {
+            .and_then(|view| Ok((self.inspect(&view, &mut asked).map_err(net_failed)?, view)));
+        let (findings, unseen, mapping) = match inspected {
             Ok((findings, view)) => {
                 (Some(findings), view.unseen.map(|(cause, place)| (cause, Some(place))), Some(view.mapping))
             }
@@ -65,7 +76,8 @@ impl<'a> Monitor<'a> {
         };
         let observation = Observation { findings: findings.as_ref(), unseen };
         let decision = self.memory.policy.decide(layer, &observation, &self.settings.limits);
-        Verdict { layer, time, decision, findings: findings.unwrap_or_default(), mapping }
+        let mask_layer = self.memory.mask.as_ref().map(|mask| mask.layer);
+        Verdict { layer, time, decision, findings: findings.unwrap_or_default(), asked, mask_layer, mapping }
     }
 
     /// Failing a whole view, a partial one; failing that, the last frame's fault.
@@ -74,9 +86,12 @@ impl<'a> Monitor<'a> {
         layer: u32,
         frames: impl IntoIterator<Item = Result<Frame, Blindness>>,
     ) -> Result<View, Blindness> {
+        let (scale, first_coats) = (self.scale(), self.settings.limits.is_warmup(layer));
         let mut best = Err(Blindness::NoFrame);
         for frame in frames {
-            match frame.and_then(|frame| self.view(layer, &frame)) {
+            match frame
+                .and_then(|frame| self.memory.bed.view(&frame, scale, &self.settings.excluded, first_coats))
+            {
                 Ok(view) if view.unseen.is_none() => return Ok(view),
                 Err(_) if best.is_ok() => {}
                 other => best = other,
@@ -85,17 +100,39 @@ impl<'a> Monitor<'a> {
         best
     }
 
-    fn view(&mut self, layer: u32, frame: &Frame) -> Result<View, Blindness> {
-        let scale = Scale { frame_pixel_mm: self.settings.pixel_mm, bed_pixel_mm: self.net.pixel_mm() };
-        let first_coats = self.settings.limits.is_warmup(layer);
-        self.memory.bed.view(frame, scale, &self.settings.excluded, first_coats)
+    fn scale(&self) -> Scale {
+        Scale { frame_pixel_mm: self.settings.pixel_mm, bed_pixel_mm: self.nets.pixel_mm }
     }
 
-    fn inspect(&mut self, view: View) -> Result<(Findings, View), Blindness> {
-        let readings = self
-            .net
-            .read(&view.evened, view.mapping.layout)
-            .map_err(|error| Blindness::NetFailed(format!("{error:#}")))?;
-        Ok((Findings::new(&readings, view.judged.clone(), &mut self.memory.parts), view))
+    fn inspect(&mut self, view: &View, asked: &mut [(FrameBox, Option<f32>)]) -> Result<Findings> {
+        let (layout, smallnet) = (view.mapping.layout, &self.nets.smallnet);
+        let exposed = self.memory.mask.as_ref().map(|mask| mask.sections(&view.mapping));
+        let readings = match exposed.as_ref().filter(|_| self.settings.only_near_parts) {
+            Some(sections) => prefilter::read(smallnet, view, prefilter::window(view, sections))?,
+            None => smallnet.read(&view.evened, layout)?,
+        };
+        let mut findings =
+            Findings::new(&readings, view.judged.clone(), exposed.as_ref(), &mut self.memory.parts);
+
+        let deformation = |areas: Vec<BedBox>| {
+            let mut cells = areas.iter().flat_map(|area| layout.within(area.grown(layout.cell_mm / 2.0)));
+            let crops = cells
+                .any(|cell| view.judged[cell])
+                .then(|| crops::of(&view.evened, &areas, self.nets.pixel_mm));
+            self.nets.deformation.score(&crops.unwrap_or_default())
+        };
+        if self.settings.scores_parts {
+            findings.parts.par_iter_mut().try_for_each(|part| {
+                deformation(part.areas(layout).collect()).map(|score| part.deformation = score)
+            })?;
+        }
+        for (area, score) in asked {
+            *score = deformation(vec![view.mapping.bed_box(*area)])?;
+        }
+        Ok(findings)
     }
+}
+
+fn net_failed(error: anyhow::Error) -> Blindness {
+    Blindness::NetFailed(format!("{error:#}"))
 }

@@ -5,7 +5,7 @@ use serde::{Serialize, Serializer};
 use super::Verdict;
 use crate::{
     geometry::FrameBox,
-    inspect::{Kind, deformation},
+    inspect::Kind,
     policy::{Action, State},
 };
 
@@ -18,6 +18,7 @@ pub struct Record {
     pub defects: Vec<DefectRecord>,
     pub parts: Vec<PartRecord>,
     pub actions: Vec<Action>,
+    pub mask_layer: Option<u32>,
 }
 
 #[derive(Debug, Serialize)]
@@ -28,6 +29,8 @@ pub struct DefectRecord {
     #[serde(serialize_with = "rounded")]
     pub area_mm2: f32,
     pub r#box: FrameBox,
+    /// The part that it lies on, if any.
+    pub part: Option<u32>,
 }
 
 #[derive(Debug, Serialize)]
@@ -44,15 +47,14 @@ fn rounded<S: Serializer>(value: &(impl Into<Option<f32>> + Copy), serializer: S
 }
 
 impl Record {
-    /// `asked` are boxes to score as parts. They are listed first, numbered on from the parts that were found.
-    pub fn new(verdict: &Verdict, asked: &[FrameBox]) -> Self {
-        let Verdict { layer, decision, findings, mapping, .. } = verdict;
-        let score = |place| deformation(&findings.raised_mm2, place);
+    /// Boxes that were asked about are listed first, numbered on from the parts that were found.
+    pub fn new(verdict: &Verdict) -> Self {
+        let Verdict { layer, decision, findings, asked, mask_layer, mapping, .. } = verdict;
         let first_free_id = findings.parts.last().map_or(1, |part| part.id + 1);
-        let asked = asked.iter().zip(first_free_id..).map(|(&r#box, id)| PartRecord {
+        let asked = asked.iter().zip(first_free_id..).map(|(&(r#box, deformation), id)| PartRecord {
             id,
             r#box,
-            deformation: mapping.and_then(|mapping| score(mapping.bed_box(r#box))),
+            deformation,
         });
         let mut record = Self {
             layer: *layer,
@@ -62,6 +64,7 @@ impl Record {
             defects: Vec::new(),
             parts: asked.collect(),
             actions: decision.actions.to_vec(),
+            mask_layer: *mask_layer,
         };
         if let Some(in_frame) = mapping.map(|mapping| mapping.frame_boxes()) {
             record.place = decision.reason.place.map(&in_frame);
@@ -70,11 +73,12 @@ impl Record {
                 score: defect.score,
                 area_mm2: defect.area_mm2,
                 r#box: in_frame(defect.place),
+                part: findings.part_at(defect.place),
             }));
             record.parts.extend(findings.parts.iter().map(|part| PartRecord {
                 id: part.id,
                 r#box: in_frame(part.place),
-                deformation: score(part.place),
+                deformation: part.deformation,
             }));
         }
         record

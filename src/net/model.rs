@@ -3,12 +3,9 @@
 use anyhow::{Context, Result, ensure};
 use tract_onnx::prelude::*;
 
-use super::{
-    Kernel,
-    operator::{self, Int8Convolution},
-};
+use super::{Kernel, operator::Int8, rewrite::rewrite};
 
-/// What runs the quantized convolutions.
+/// What runs the quantized steps.
 #[derive(Clone, Copy, Debug)]
 pub enum Engine {
     Ours(Kernel),
@@ -31,15 +28,14 @@ impl Model {
         let mut model = model.into_typed().context("the model does not run on an input of this shape")?;
         if let Engine::Ours(kernel) = engine {
             ensure!(kernel.is_available(), "this processor cannot run the {kernel:?} kernel");
-            operator::rewrite(&mut model, kernel)?;
+            rewrite(&mut model, kernel)?;
         }
         Ok(Self(model.into_optimized()?.into_runnable()?))
     }
 
-    /// Runs a model from u8 to u8, and gives its first output with that output's shape.
-    pub fn run(&self, shape: &[usize], input: &[u8]) -> Result<(Vec<usize>, Vec<u8>)> {
-        let output = self.0.run(tvec!(Tensor::from_shape(shape, input)?.into()))?.remove(0);
-        Ok((output.shape().to_vec(), output.try_as_plain_ram()?.as_slice()?.to_vec()))
+    /// The first output for a u8 input.
+    pub(super) fn run(&self, shape: &[usize], input: &[u8]) -> Result<TValue> {
+        Ok(self.0.run(tvec!(Tensor::from_shape(shape, input)?.into()))?.remove(0))
     }
 
     /// One whole inference on varied input of the model's own type, to be called again and again for timing.
@@ -52,9 +48,8 @@ impl Model {
         Ok(move || self.0.run(tvec!(input.clone().into())).map(drop))
     }
 
-    /// How many convolutions run on our operator.
-    pub fn fast_convolutions(&self) -> usize {
-        self.0.model().nodes().iter().filter(|node| node.op_is::<Int8Convolution>()).count()
+    pub fn uses_our_operator(&self) -> bool {
+        self.0.model().nodes().iter().any(|node| node.op_is::<Int8>())
     }
 
     #[cfg(test)]

@@ -113,6 +113,10 @@ fn describe(reason: &Reason) -> [Label; 4] {
     let (what, detail) = match &reason.cause {
         Cause::Clear => (label!("no defect seen"), Label::new()),
         Cause::FirstCoats => (label!("first coats"), Label::new()),
+        Cause::OnlyExposure { .. } => (label!("no recoat seen"), Label::new()),
+        Cause::Deformed => {
+            (label!("deformed"), reason.part.map(|part| label!("part {part}")).unwrap_or_default())
+        }
         Cause::Seen { kind: Kind::Hopping, area_mm2 } => (label!("blade hopping"), size(*area_mm2)),
         Cause::Seen { kind, area_mm2 } | Cause::Severe { kind, area_mm2 } => {
             (label!("{kind}"), size(*area_mm2))

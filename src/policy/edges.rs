@@ -2,7 +2,8 @@
 //!
 //! A place's *level* is the raised area that it reached in at least four of its last six layers. That is what
 //! "recurs" means, and it takes in both recoat directions, whose light differs. Its *growth* is the level less the
-//! lowest level that it has had, which never drifts upward, so no rise is too slow to count.
+//! lowest level that it has had, which never drifts upward, so no rise is too slow to count. The deformation
+//! net is a second witness: where it has called the part deformed just as often, the floor is lower.
 
 use heapless::Deque;
 use serde::{Deserialize, Serialize};
@@ -11,7 +12,7 @@ use crate::{
     config::Limits,
     geometry::BedBox,
     grid::{Cell, Grid},
-    inspect::{Findings, PLACE_MM, raised_around},
+    inspect::{DEFORMED, Findings, PLACE_MM, Part, raised_around},
 };
 
 const WINDOW: usize = 6;
@@ -24,6 +25,8 @@ struct Place {
     /// This cell's own raised area when it was last seen, so that an unseen cell still weighs on its neighbours.
     own_mm2: f32,
     recent_mm2: Deque<f32, WINDOW>,
+    /// Whether the part here was called deformed, one bit a layer, the newest lowest.
+    recent_deformed: u8,
     level_mm2: f32,
     growth_mm2: f32,
     /// False at the start and after a gap, until the window has filled: the level's next change is not growth.
@@ -32,7 +35,12 @@ struct Place {
 }
 
 impl Place {
-    fn add(&mut self, raised_mm2: f32, layer: u32) {
+    fn times_deformed(&self) -> usize {
+        (self.recent_deformed % (1 << self.recent_mm2.len())).count_ones() as usize
+    }
+
+    fn add(&mut self, raised_mm2: f32, deformed: bool, layer: u32) {
+        self.recent_deformed = self.recent_deformed << 1 | u8::from(deformed);
         if self.recent_mm2.is_full() {
             self.recent_mm2.pop_front();
         }
@@ -44,8 +52,9 @@ impl Place {
             self.growth_mm2 = (self.growth_mm2 + change).clamp(0.0, level);
             (self.level_mm2, self.continuous) = (level, true);
         }
-        let noticed =
-            self.level_mm2 >= NOTICED_MM2 || self.recent_mm2.iter().any(|&area| area >= NOTICED_MM2);
+        let noticed = self.level_mm2 >= NOTICED_MM2
+            || self.recent_mm2.iter().any(|&area| area >= NOTICED_MM2)
+            || self.times_deformed() > 0;
         self.since = self.since.or(Some(layer)).filter(|_| noticed);
     }
 }
@@ -69,7 +78,13 @@ impl Edges {
         let seen = || layout.cells().filter_map(|cell| Some((cell, findings.raised_mm2[cell]?)));
         seen().for_each(|(cell, raised_mm2)| self.0[cell].own_mm2 = raised_mm2);
         let around = raised_around(&Grid::from_fn(layout, |cell| self.0[cell].own_mm2));
-        seen().for_each(|(cell, _)| self.0[cell].add(around[cell], layer));
+        let mut deformed = Grid::filled(layout, false);
+        for part in findings.parts.iter().filter(|part| part.deformation >= Some(DEFORMED)) {
+            part.cells.iter().for_each(|&cell| {
+                deformed.fill(BedBox::around(layout.centre(cell), 1.5 * layout.cell_mm), true)
+            });
+        }
+        seen().for_each(|(cell, _)| self.0[cell].add(around[cell], deformed[cell], layer));
     }
 
     /// Growth seen so far is kept; the jump across the gap will not add to it.
@@ -84,7 +99,10 @@ impl Edges {
     pub fn rising(&self, limits: &Limits) -> Option<Edge> {
         self.worst(|place| {
             let grown = place.growth_mm2 >= limits.edge_growth_share * place.level_mm2;
-            (place.continuous && grown && place.level_mm2 >= limits.edge_floor_mm2).then_some(place.level_mm2)
+            let confirmed =
+                place.times_deformed() >= RECURRENCES && place.level_mm2 >= limits.deformed_floor_mm2;
+            let severe = confirmed || place.level_mm2 >= limits.edge_floor_mm2;
+            (place.continuous && grown && severe).then_some(place.level_mm2)
         })
     }
 
@@ -95,6 +113,15 @@ impl Edges {
             let latest = place.recent_mm2.back().copied().filter(|_| counting_latest);
             level.into_iter().chain(latest).reduce(f32::max).filter(|&area| area >= limits.edge_standing_mm2)
         })
+    }
+
+    /// Since when the part has been deformed, if it is now and was in most recent layers.
+    pub fn deformed_since(&self, part: &Part) -> Option<u32> {
+        let places =
+            part.cells.iter().map(|&cell| &self.0[cell]).filter(|_| part.deformation >= Some(DEFORMED));
+        let mostly =
+            |place: &&Place| WINDOW * place.times_deformed() >= RECURRENCES * place.recent_mm2.len().max(1);
+        places.filter(mostly).filter_map(|place| place.since).min()
     }
 
     fn worst(&self, area_mm2: impl Fn(&Place) -> Option<f32>) -> Option<Edge> {

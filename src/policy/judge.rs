@@ -65,10 +65,17 @@ impl Judge<'_> {
             let Edge { place, area_mm2, since } = self.evidence.edges.standing(self.limits, plain_now)?;
             Some(self.at(place, since, Cause::Seen { kind: Kind::SuperElevation, area_mm2 }))
         };
+        let deformed = || {
+            self.findings.parts.iter().find_map(|part| {
+                let since = Some(self.evidence.edges.deformed_since(part)?);
+                Some(Reason { cause: Cause::Deformed, part: Some(part.id), place: Some(part.place), since })
+            })
+        };
         starving_feed(self.findings, self.limits)
             .map(seen)
             .or_else(standing)
             .or_else(|| self.findings.defects.first().map(seen))
+            .or_else(deformed)
             .or_else(bare)
     }
 
@@ -76,21 +83,14 @@ impl Judge<'_> {
         self.at(defect.place, self.evidence.since(defect), cause)
     }
 
-    /// Names the part that has most of its metal in `place`.
     fn at(&self, place: BedBox, since: Option<u32>, cause: Cause) -> Reason {
-        let layout = self.findings.judged.layout();
-        let near = place.grown(layout.cell_mm);
-        let parts = self.findings.parts.iter().filter(|part| part.place.overlaps(&near));
-        let shares = parts.map(|part| {
-            (part.cells.iter().filter(|&&cell| near.contains(layout.centre(cell))).count(), part.id)
-        });
         let of_the_powder = matches!(
             cause,
             Cause::Bare
                 | Cause::PowderShort { .. }
                 | Cause::Seen { kind: Kind::ShortFeed | Kind::Hopping | Kind::Streak, .. }
         );
-        let part = shares.max().filter(|&(cells, _)| cells > 0 && !of_the_powder).map(|(_, id)| id);
+        let part = self.findings.part_at(place).filter(|_| !of_the_powder);
         Reason { cause, part, place: Some(place), since: since.or(Some(self.layer)) }
     }
 }

@@ -36,11 +36,17 @@ impl State {
 pub enum Cause {
     Clear,
     FirstCoats,
+    /// No post-recoat picture was given.
+    OnlyExposure {
+        parts: usize,
+    },
     /// Worth a look, and no more.
     Seen {
         kind: Kind,
         area_mm2: f32,
     },
+    /// By the deformation net alone.
+    Deformed,
     EdgeRising {
         area_mm2: f32,
     },
@@ -82,6 +88,10 @@ impl fmt::Display for Reason {
         let (what, advice) = match &self.cause {
             Cause::Clear => ("no defect seen".into(), None),
             Cause::FirstCoats => ("first coats, no defect seen".into(), None),
+            Cause::OnlyExposure { parts } => {
+                (format!("parts found: {parts}"), Some("defects show only in a post-recoat picture"))
+            }
+            Cause::Deformed => ("deformed".into(), None),
             Cause::Seen { kind, area_mm2 } => (format!("{kind} of {area_mm2:.0} mm²"), None),
             Cause::EdgeRising { area_mm2 } => (
                 format!("edge rising, now {area_mm2:.0} mm² above the powder"),

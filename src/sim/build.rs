@@ -8,6 +8,7 @@ use super::{
     defects,
     dice::Dice,
     harmless,
+    melt::Melt,
     optics::Optics,
     part::{Curl, Finish, Part, Shape},
     short_feed::ShortFeed,
@@ -96,7 +97,10 @@ impl Build {
 
     pub fn exposure(&self, layer: u32) -> Frame {
         let (mut canvas, mut dice) = (self.recoated(layer), self.layer_dice(layer, 1));
-        self.parts.iter().for_each(|part| part.paint_bare(&mut canvas, &mut dice, |_| 1.0));
+        let melt = Melt::random(&mut self.layer_dice(0, 4));
+        for Part { shape, .. } in &self.parts {
+            melt.varied(&mut dice).paint(&mut canvas, &mut dice, shape.bounds(), |point| shape.depth(point));
+        }
         harmless::specks(&mut canvas, &mut dice, 150);
         self.photograph(&canvas, layer, 1)
     }
@@ -104,6 +108,11 @@ impl Build {
     /// The post-recoat frame's defects, pixel by pixel: 0 for none, else 1 + the kind's number.
     pub fn truth(&self, layer: u32) -> GrayImage {
         self.optics.truth(&self.recoated(layer))
+    }
+
+    /// Each part's extent, in millimetres on the plate. The first is the one that fails.
+    pub fn places(&self) -> Vec<BedBox> {
+        self.parts.iter().map(|part| part.shape.bounds()).collect()
     }
 
     /// Where the plate's corners lie in a frame, clockwise from the top left.

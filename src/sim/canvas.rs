@@ -53,6 +53,13 @@ impl Canvas {
         Self { width, height, pixel_mm, bed, extent, spots }
     }
 
+    /// The nearest spot, if the point lies off the canvas.
+    pub fn spot_at(&self, (x, y): Point) -> Spot {
+        let index = |mm: f32, size: usize| ((mm / self.pixel_mm) as usize).min(size - 1);
+        self.spots
+            [index(y - self.extent.top, self.height) * self.width + index(x - self.extent.left, self.width)]
+    }
+
     pub fn paint(&mut self, area: BedBox, brush: impl Fn(Point, &mut Spot) + Sync) {
         let (extent, pixel_mm) = (self.extent, self.pixel_mm);
         let span = |from: f32, to: f32, size: usize| {

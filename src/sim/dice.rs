@@ -39,6 +39,10 @@ impl Dice {
         self.0.random_range(low..=high)
     }
 
+    pub fn pick<'a, T>(&mut self, choices: &'a [T]) -> &'a T {
+        &choices[self.0.random_range(0..choices.len())]
+    }
+
     pub fn chance(&mut self, probability: f32) -> bool {
         self.0.random::<f32>() < probability
     }

@@ -9,8 +9,8 @@ use super::{
     short_feed::ShortFeed,
 };
 
-/// Paints over whatever powder the canvas holds, simulated or real.
-pub fn jumble(canvas: &mut Canvas, dice: &mut Dice) {
+/// Paints over whatever powder the canvas holds, simulated or real, and gives the parts' shapes.
+pub fn jumble(canvas: &mut Canvas, dice: &mut Dice) -> Vec<Shape> {
     let bed = canvas.bed;
     // Counts are for a bed of 170 mm a side.
     let crowding = bed.width() * bed.height() / (170.0 * 170.0);
@@ -28,7 +28,7 @@ pub fn jumble(canvas: &mut Canvas, dice: &mut Dice) {
         if dice.chance(0.4) {
             harmless::stray_machinery(canvas, dice);
         }
-        return;
+        return Vec::new();
     }
     let speck_count = dice.sometimes(0.8, 3.0, 300.0) as u32;
     harmless::specks(canvas, dice, speck_count);
@@ -54,7 +54,7 @@ pub fn jumble(canvas: &mut Canvas, dice: &mut Dice) {
         defects::slump(canvas, dice, &mut layer_dice);
     }
     for _ in 0..up_to(dice, 0.35, 6.0) {
-        let (at, length) = (dice.point(bed), dice.spread(3.0, 40.0).max(dice.between(0.0, 25.0)));
+        let (at, length) = (dice.point(bed), dice.spread(3.0, 70.0).max(dice.between(0.0, 45.0)));
         defects::debris(canvas, dice, at, length);
     }
 
@@ -75,6 +75,7 @@ pub fn jumble(canvas: &mut Canvas, dice: &mut Dice) {
     for _ in 0..up_to(dice, 0.45, 2.0) {
         harmless::stray_machinery(canvas, dice);
     }
+    parts.iter().map(|part| part.shape).collect()
 }
 
 fn parts(canvas: &mut Canvas, dice: &mut Dice, attempts: u32) -> Vec<Part> {

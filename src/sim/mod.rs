@@ -10,8 +10,10 @@ mod defects;
 mod dice;
 mod harmless;
 mod jumble;
+mod melt;
 mod optics;
 mod part;
+mod section;
 mod short_feed;
 mod truth;
 
@@ -22,6 +24,9 @@ pub use self::{
     dice::Dice,
     harmless::powder,
     jumble::jumble,
+    melt::Melt,
     optics::Optics,
+    part::{Curl, Finish, Part, Shape},
+    section::jumble_exposed,
     truth::{Answers, Metal, Truth},
 };

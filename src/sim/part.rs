@@ -1,4 +1,4 @@
-//! A part as the camera sees it: a ghost under the powder, a rim that lifts through it, or freshly melted.
+//! A part as the camera sees it: a ghost under the powder, a rim that lifts through it, bare, or torn.
 
 use super::{
     canvas::Canvas,
@@ -202,7 +202,7 @@ impl Part {
         });
     }
 
-    /// The whole cross-section as bare metal: after exposure, or where no powder came.
+    /// The whole cross-section as bare metal, where no powder came.
     pub fn paint_bare(&self, canvas: &mut Canvas, dice: &mut Dice, bare: impl Fn(Point) -> f32 + Sync) {
         let (texture, hatching, softness) = (dice.texture(), heading(dice.angle()), canvas.pixel_mm);
         canvas.paint(self.shape.bounds().grown(1.0), |point, spot| {

@@ -28,6 +28,10 @@ impl Answers {
         }
     }
 
+    pub fn allows(self, kind: Kind) -> bool {
+        self.0 & Self::only(kind).0 != 0
+    }
+
     pub fn excludes_clean(self) -> bool {
         self.0 & Self::CLEAN.0 == 0
     }
@@ -35,7 +39,7 @@ impl Answers {
     /// The gravest kind among the answers, if the pixel is surely a defect.
     pub fn kind(self) -> Option<Kind> {
         let sure = self.0 & (Self::CLEAN.0 | Self::MACHINE.0) == 0;
-        Kind::ALL.into_iter().find(|&kind| sure && self.0 & Self::only(kind).0 != 0)
+        Kind::ALL.into_iter().find(|&kind| sure && self.allows(kind))
     }
 
     /// Two marks in one place: a sure defect beats a doubtful one, and a grave one a mild one.

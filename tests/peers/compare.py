@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 
 import numpy as np
+import onnx
 import onnxruntime
 import openvino
 
@@ -28,6 +29,36 @@ def in_process(infer: Callable[[], object]) -> Timer:
         return statistics.median(times[5:])
 
     return median_ms
+
+
+def in_qdq_form(model: str) -> bytes:
+    """OpenVINO cannot read a QLinearConv with a scale for each filter. It runs this form in int8."""
+    file = onnx.load(model)
+    graph, nodes = file.graph, []
+    constants = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
+    for node in graph.node:
+        if node.op_type != "QLinearConv":
+            nodes.append(node)
+            continue
+        x, x_scale, x_zero, w, w_scale, _, y_scale, y_zero, bias = node.input
+        name, real_bias = node.name, constants[bias] * constants[x_scale] * constants[w_scale]
+        graph.initializer.append(
+            onnx.numpy_helper.from_array(real_bias.astype(np.float32), f"{name}.real_bias")
+        )
+        convolution = onnx.helper.make_node(
+            "Conv", [f"{name}.in", f"{name}.real_w", f"{name}.real_bias"], [f"{name}.out"]
+        )
+        convolution.attribute.extend(node.attribute)
+        nodes += [
+            onnx.helper.make_node("DequantizeLinear", [x, x_scale, x_zero], [f"{name}.in"]),
+            onnx.helper.make_node("DequantizeLinear", [w, w_scale], [f"{name}.real_w"], axis=0),
+            convolution,
+            onnx.helper.make_node("QuantizeLinear", [f"{name}.out", y_scale, y_zero], node.output),
+        ]
+    file.graph.CopyFrom(
+        onnx.helper.make_graph(nodes, graph.name, graph.input, graph.output, graph.initializer)
+    )
+    return bytes(file.SerializeToString())
 
 
 def timers(layerguard: str, model: str, side: int) -> dict[str, Timer]:
@@ -55,7 +86,7 @@ def timers(layerguard: str, model: str, side: int) -> dict[str, Timer]:
     session = onnxruntime.InferenceSession(model, options)
 
     core = openvino.Core()
-    graph = core.read_model(model)
+    graph = core.read_model(in_qdq_form(model))
     graph.reshape(list(picture.shape))
     settings = {"INFERENCE_NUM_THREADS": 1, "PERFORMANCE_HINT": "LATENCY"}
     request = core.compile_model(graph, "CPU", settings).create_infer_request()

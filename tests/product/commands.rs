@@ -105,34 +105,6 @@ fn rule_06_inspect_knows_no_warmup() {
 }
 
 #[test]
-fn a_seed_gives_the_same_training_set_with_every_kind_in_it() {
-    let cells = |seed: &str| {
-        let folder = tempdir().unwrap();
-        assert_eq!(layerguard(&[&"dataset", &folder.path(), &"--tiles=40", &"--seed", &seed]).status, 0);
-        assert_eq!(folder.path().join("pictures.u8").metadata().unwrap().len(), 40 * 512 * 512);
-        std::fs::read(folder.path().join("cells.u8")).unwrap()
-    };
-    let first = cells("1");
-    assert!(first == cells("1") && first != cells("2"));
-    assert!((0..7).all(|answer| first.chunks(3).any(|cell| cell[0] == 1 << answer)));
-}
-
-#[test]
-fn a_labelled_picture_joins_the_training_set() {
-    let folder = tempdir().unwrap();
-    let (folder, labels) = (folder.path(), folder.path().join("labels.json"));
-    build(Story::Healthy, Mount::FillsPicture).recoat(40).save(folder.join("a.png")).unwrap();
-    let area = r#"{"box": [0, 0, 1000, 1000], "answers": ["debris", "hopping"]}"#;
-    std::fs::write(&labels, format!(r#"{{"about": "", "folder": ".", "groups": [{{"pictures": ["a.png"], "weight": 1, "areas": [{area}]}}]}}"#)).unwrap();
-    let run = layerguard(&[&"dataset", &folder, &"--tiles=12", &"--labels", &labels, &"--data", &folder]);
-    assert_eq!(run.status, 0, "{}", run.stderr);
-    assert!(
-        std::fs::read(folder.join("cells.u8")).unwrap().chunks(3).filter(|cell| cell[0] == 0b10_0100).count()
-            > 4000
-    );
-}
-
-#[test]
 fn bench_says_which_engine_it_timed() {
     let model = concat!(env!("CARGO_MANIFEST_DIR"), "/models/smallnet.onnx");
     let bench = |engine: &str| {

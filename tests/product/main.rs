@@ -2,9 +2,13 @@
 
 mod bad_input;
 mod bed;
-mod campaign;
+mod bundle;
 mod commands;
+mod deformation;
+mod exposure;
+mod lab;
 mod panel;
+mod parts;
 mod policy_properties;
 mod real_builds;
 mod rules;

@@ -16,13 +16,16 @@ use layerguard::{
 const SNAPSHOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/panel.png");
 
 fn verdict(state: State, layer: u32, reason: Reason) -> Verdict {
-    let part = |(id, centre)| Part { id, place: BedBox::around(centre, 11.0), cells: Vec::new() };
+    let part =
+        |(id, centre)| Part { id, place: BedBox::around(centre, 11.0), cells: Vec::new(), deformation: None };
     let parts = (1..).zip([(60.0, 70.0), (90.0, 180.0), (171.0, 98.0)]).map(part).collect();
     Verdict {
         layer,
         time: Duration::ZERO,
         decision: Decision { state, reason, actions: Default::default() },
         findings: Findings { parts, ..Findings::default() },
+        asked: Vec::new(),
+        mask_layer: None,
         mapping: Mapping::new(
             &Outline::default(),
             (900, 900),

@@ -143,7 +143,7 @@ fn slm280_stops_in_the_same_window_however_it_is_photographed() {
         let stop =
             verdicts.find(|verdict| verdict.decision.state == layerguard::policy::State::Stop).unwrap();
         let part = at_failing_part(undo(centre(&serde_json::json!(
-            Record::new(&stop, &[]).place.unwrap_or([0; 4].into())
+            Record::new(&stop).place.unwrap_or([0; 4].into())
         ))));
         println!("slm280 {name}: stops at {}, part {part:?}: {}", stop.layer - 1000, stop.decision.reason);
         (1587..=1675).contains(&stop.layer) && part.is_some()

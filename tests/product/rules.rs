@@ -97,6 +97,17 @@ fn rule_03_severe_damage_stops_in_that_same_layer() {
 }
 
 #[test]
+fn rule_03_a_new_sliver_counts_whole_where_its_straight_end_reads_as_an_edge() {
+    let (edge, crumb) = (Sketch::clean().raised(45.0), (MIDDLE.0 + 11.0, MIDDLE.1));
+    let state_after = |before: Sketch| {
+        let mut bench = Bench::default();
+        assert_eq!(bench.run(40..50, |_| before.clone()), None);
+        bench.decide(50, &edge.clone().spot(Kind::Debris, crumb, 20.0)).state
+    };
+    assert_eq!([state_after(Sketch::clean()), state_after(edge.clone())], [State::Stop, State::Warn]);
+}
+
+#[test]
 fn rule_03_a_bolt_in_the_bare_plate_is_no_wreck_and_a_bare_plate_is_not_ok() {
     let bolt = Sketch::clean().spot(Kind::PartDamage, MIDDLE, 90.0).machine(BedBox::around(MIDDLE, 30.0));
     assert_eq!(Bench::default().decide(3, &bolt).state, State::Warmup);
@@ -209,7 +220,7 @@ fn rule_08_a_reason_says_what_where_and_since_when() {
     let build = build(Story::Curling, Mount::FillsPicture);
     let verdicts = watch(&mut monitor(), 26..=100, |layer| build.recoat(layer));
     for verdict in verdicts.iter().filter(|verdict| verdict.decision.state != State::Ok) {
-        let record = Record::new(verdict, &[]);
+        let record = Record::new(verdict);
         assert!(
             record.place.is_some()
                 && record.reason.contains("mm from the left")

@@ -5,7 +5,7 @@ use layerguard::{
     config::Limits,
     geometry::BedBox,
     grid::{Grid, Layout},
-    inspect::{Findings, Kind, PartTracker},
+    inspect::{Findings, Kind, PartTracker, Sections},
     net::Reading,
     policy::{Decision, Observation, Policy, State},
 };
@@ -18,6 +18,8 @@ pub struct Sketch {
     readings: Grid<Reading>,
     judged: Grid<bool>,
     hidden: Option<BedBox>,
+    exposed: Option<Sections>,
+    deformation: Option<f32>,
 }
 
 impl Sketch {
@@ -26,6 +28,8 @@ impl Sketch {
             readings: Grid::filled(LAYOUT, Reading::default()),
             judged: Grid::filled(LAYOUT, true),
             hidden: None,
+            exposed: None,
+            deformation: None,
         }
     }
 
@@ -45,9 +49,25 @@ impl Sketch {
         self.fill(kind, BedBox { right: width_mm, ..LAYOUT.extent() }, 1.0)
     }
 
-    pub fn part(mut self, at: (f32, f32)) -> Self {
-        LAYOUT.within(BedBox::around(at, 6.0)).for_each(|cell| self.readings[cell].metal = 1.0);
+    pub fn part(self, at: (f32, f32)) -> Self {
+        self.showing(BedBox::around(at, 6.0))
+    }
+
+    pub fn showing(mut self, area: BedBox) -> Self {
+        LAYOUT.within(area).for_each(|cell| self.readings[cell].metal = 1.0);
         self
+    }
+
+    /// With a part mask of these cross-sections.
+    pub fn melted(self, areas: &[BedBox]) -> Self {
+        let mut sections = Grid::filled(LAYOUT, None);
+        (0..).zip(areas).for_each(|(number, &area)| sections.fill(area, Some(number)));
+        Self { exposed: Some(sections), ..self }
+    }
+
+    /// With this deformation score for every part.
+    pub fn scored(self, deformation: Option<f32>) -> Self {
+        Self { deformation, ..self }
     }
 
     pub fn machine(mut self, area: BedBox) -> Self {
@@ -85,8 +105,19 @@ pub struct Bench {
 }
 
 impl Bench {
+    pub fn findings(&mut self, sketch: &Sketch) -> Findings {
+        let mut findings = Findings::new(
+            &sketch.readings,
+            sketch.judged.clone(),
+            sketch.exposed.as_ref(),
+            &mut self.tracker,
+        );
+        findings.parts.iter_mut().for_each(|part| part.deformation = sketch.deformation);
+        findings
+    }
+
     pub fn decide(&mut self, layer: u32, sketch: &Sketch) -> Decision {
-        let findings = Findings::new(&sketch.readings, sketch.judged.clone(), &mut self.tracker);
+        let findings = self.findings(sketch);
         let unseen = sketch.hidden.map(|area| (Blindness::Dark, Some(area)));
         self.policy.decide(layer, &Observation { findings: Some(&findings), unseen }, &self.limits)
     }

@@ -3,6 +3,7 @@
 use std::{
     ffi::OsStr,
     ops::RangeInclusive,
+    path::PathBuf,
     process::{Command, Output},
     sync::LazyLock,
     time::Duration,
@@ -12,16 +13,19 @@ use layerguard::{
     camera::Frame,
     config::Settings,
     monitor::{Monitor, Verdict},
-    net::SmallNet,
+    net::Nets,
     policy::State,
     sim::{Build, Mount, Story},
 };
 use serde_json::Value;
 
-pub static NET: LazyLock<SmallNet> = LazyLock::new(|| SmallNet::embedded().unwrap());
+/// Another bundle to test than the built-in one.
+pub static MODELS: LazyLock<Option<PathBuf>> =
+    LazyLock::new(|| std::env::var_os("LAYERGUARD_MODELS").map(Into::into));
+pub static NETS: LazyLock<Nets> = LazyLock::new(|| Nets::load(MODELS.as_deref()).unwrap());
 
 pub fn monitor() -> Monitor<'static> {
-    Monitor::new(&NET, Settings::default())
+    Monitor::new(&NETS, Settings::default())
 }
 
 /// The first simulated build whose camera is mounted this way.
@@ -71,8 +75,9 @@ impl Run {
 }
 
 pub fn layerguard(arguments: &[&dyn AsRef<OsStr>]) -> Run {
+    let models = MODELS.iter().flat_map(|folder| ["--models".as_ref(), folder.as_os_str()]);
     let Output { status, stdout, stderr } =
-        Command::new(env!("CARGO_BIN_EXE_layerguard")).args(arguments).output().unwrap();
+        Command::new(env!("CARGO_BIN_EXE_layerguard")).args(arguments).args(models).output().unwrap();
     Run {
         status: status.code().unwrap(),
         stdout: String::from_utf8(stdout).unwrap(),

@@ -1,1 +1,1 @@
-"""Fits, quantizes and exports SmallNet, from what `layerguard dataset` writes."""
+"""Fits, quantizes and exports layerguard's networks, from what `layerguard dataset` writes."""

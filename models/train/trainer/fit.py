@@ -1,60 +1,82 @@
 """The training loop."""
 
 import logging
+from collections.abc import Callable
 
-import numpy as np
 import torch
+from torch import nn
 
-from .data import Dataset
-from .loss import loss
-from .smallnet import SmallNet
+from .data import Batch
 
-BATCH = 12
-CROP_CELLS = 32
 KERNEL_RATE = 0.02
 OTHER_RATE = 0.004
 REPORT_EVERY = 500
 
 
-def fit(dataset: Dataset, steps: int, seed: int) -> SmallNet:
-    # Sure cells give vanishing gradients, and denormal arithmetic is several times slower.
+def fit(
+    net: nn.Module,
+    batch: Callable[[], Batch],
+    loss: Callable[[torch.Tensor, torch.Tensor], torch.Tensor],
+    steps: int,
+    pace: float = 1.0,
+) -> None:
+    """`pace` scales the learning rates."""
+    # Sure answers give vanishing gradients, and denormal arithmetic is several times slower.
     torch.set_flush_denormal(True)
-    torch.manual_seed(seed)
-    random = np.random.default_rng(seed)
-    net = SmallNet(len(dataset.description["kinds"]))
-
-    # Muon reaches a given loss in far fewer steps than Adam, but takes only matrices: it gets flat views.
-    kernels = [weight for layer in net.convolutions[1:] for weight in layer.parameters()]
-    matrices = [kernel.detach().flatten(1) for kernel in kernels]
+    # Muon reaches a given loss in far fewer steps than Adam, but takes only matrices: the inner kernels.
+    kernels = [parameter for parameter in net.parameters() if parameter.dim() == 4][1:-1]
     others = [
         parameter for parameter in net.parameters() if not any(parameter is kernel for kernel in kernels)
     ]
-    optimizers = [
-        torch.optim.Muon(matrices, lr=KERNEL_RATE, weight_decay=0.03),
-        torch.optim.AdamW(others, lr=OTHER_RATE, weight_decay=0.0),
-    ]
-    schedules = [
-        torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: min((step + 1) / 100, 1 - step / steps))
-        for optimizer in optimizers
-    ]
+    muon = Muon(kernels)
+    adam = torch.optim.AdamW(others, weight_decay=0.0)
 
+    net.train()
     total = 0.0
-    for step in range(1, steps + 1):
-        batch = dataset.batch(random, BATCH, CROP_CELLS)
+    for step in range(steps):
+        examples = batch()
         net.zero_grad()
         with torch.autocast("cpu", torch.bfloat16, enabled=torch.cpu._is_avx512_bf16_supported()):
-            logits = net(batch.pictures)
-        error = loss(logits.float(), batch.cells)
+            logits = net(examples.pictures)
+        error = loss(logits.float(), examples.labels)
         torch.autograd.backward(error)
-        torch.nn.utils.clip_grad_norm_(net.parameters(), 1.0)
-        for matrix, kernel in zip(matrices, kernels, strict=True):
-            assert kernel.grad is not None
-            matrix.grad = kernel.grad.flatten(1)
-        for optimizer, schedule in zip(optimizers, schedules, strict=True):
-            optimizer.step()
-            schedule.step()
+        nn.utils.clip_grad_norm_(net.parameters(), 1.0)
+        rate = pace * min((step + 1) / 100, 1 - step / steps)
+        muon.step(rate * KERNEL_RATE)
+        adam.param_groups[0]["lr"] = rate * OTHER_RATE
+        adam.step()
         total += error.item()
-        if step % REPORT_EVERY == 0:
-            logging.getLogger(__name__).info("step %d of %d: loss %.4f", step, steps, total / REPORT_EVERY)
+        if (step + 1) % REPORT_EVERY == 0:
+            logging.getLogger(__name__).info(
+                "step %d of %d: loss %.4f", step + 1, steps, total / REPORT_EVERY
+            )
             total = 0.0
-    return net.eval()
+    net.eval()
+
+
+class Muon:
+    """Momentum, made orthogonal. PyTorch's own works in bfloat16, which crawls on processors that lack it."""
+
+    MOMENTUM = 0.95
+    DECAY = 0.03
+
+    def __init__(self, kernels: list[nn.Parameter]) -> None:
+        self.kernels = kernels
+        self.momenta = [torch.zeros_like(kernel) for kernel in kernels]
+
+    @torch.no_grad()
+    def step(self, rate: float) -> None:
+        for kernel, momentum in zip(self.kernels, self.momenta, strict=True):
+            assert kernel.grad is not None
+            update = kernel.grad.lerp(momentum.lerp_(kernel.grad, 1 - self.MOMENTUM), self.MOMENTUM).flatten(
+                1
+            )
+            rows, columns = update.shape
+            wide = update.T if rows > columns else update
+            wide = wide / (wide.norm() + 1e-12)
+            # Newton-Schulz steps, which bring every singular value near 1.
+            for _ in range(5):
+                gram = wide @ wide.T
+                wide = 3.4445 * wide + (2.0315 * gram @ gram - 4.775 * gram) @ wide
+            update = wide.T * (rows / columns) ** 0.5 if rows > columns else wide
+            kernel.mul_(1 - rate * self.DECAY).sub_(update.reshape(kernel.shape), alpha=rate)

@@ -1,4 +1,4 @@
-"""How wrong the net is about a batch."""
+"""How wrong each net is about a batch."""
 
 import torch
 from torch.nn import functional
@@ -9,11 +9,12 @@ CELL_PIXELS = 64
 WEIGHTS = (1.0, 1.5, 2.5, 2.0, 2.0, 1.0, 1.5, 1.0)
 METAL_WEIGHT = 0.4
 COVER_WEIGHT = 3.0
+SLACK_PIXELS = 50
 
 
-def loss(logits: torch.Tensor, cells: torch.Tensor) -> torch.Tensor:
+def cells(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
     """A cell's truth is a set of answers, and the loss is the surprise that the answer lies in that set."""
-    answers, metal, cover = cells.unbind(1)
+    answers, metal, cover = labels.unbind(1)
     kinds, metal_logit, cover_logit = logits[:, :-2], logits[:, -2], logits[:, -1]
     scores = torch.cat([torch.zeros_like(kinds[:, :1]), kinds], 1)
     right = (answers[:, None] >> torch.arange(len(WEIGHTS), dtype=torch.uint8)[:, None, None] & 1).bool()
@@ -30,3 +31,20 @@ def loss(logits: torch.Tensor, cells: torch.Tensor) -> torch.Tensor:
     return (
         weight * surprise + METAL_WEIGHT * metal_loss + COVER_WEIGHT * cover_loss * weight / max(WEIGHTS)
     ).mean()
+
+
+def pixels(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+    """A label is the share of the pixel that is a part, from 0 to 254."""
+    logits, truth = functional.pixel_shuffle(logits, 2), (labels / (UNKNOWN - 1)).clamp(max=1)
+    known = labels != UNKNOWN
+    errors = functional.binary_cross_entropy_with_logits(logits, truth, reduction="none")
+    # Each crop's own IoU, so that one thin wall on a real bed weighs as much as a crowded simulated one.
+    chances, truth = (logits.sigmoid() * known).flatten(1), (truth * known).flatten(1)
+    shared = (chances * truth).sum(1)
+    iou = (shared + SLACK_PIXELS) / ((chances + truth).sum(1) - shared + SLACK_PIXELS)
+    return (errors * known).mean() + 0.5 * (1 - iou).mean()
+
+
+def two_way(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+    # Smoothing keeps the log-odds inside the range that the int8 file can hold.
+    return functional.cross_entropy(logits.flatten(1), labels.flatten().long(), label_smoothing=0.002)

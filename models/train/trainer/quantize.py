@@ -5,15 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import nn
 
-from .data import POWDER, UNIT
-from .smallnet import centred
+from .graph import INPUT, POWDER, UNIT, Graph, Pool, wired
 
 # The share of a channel's values that its range holds. The rest, all on glaring marks, are clipped.
 HELD = 0.99998
-# Log-odds beyond this change no decision.
-LOGIT_RANGE = 16.0
 
 
 @dataclass(frozen=True)
@@ -24,44 +20,60 @@ class Encoding:
     zero_point: int
 
 
+PICTURE = Encoding(1 / UNIT, POWDER)
+# A zero point of 0 makes the clamp to u8 a ReLU. Being shared, it lets pooling and joining move plain bytes.
+HIDDEN = Encoding(1 / 255, 0)
+# Log-odds beyond 16 change no decision.
+LOGITS = Encoding(1 / 8, 128)
+
+
 @dataclass(frozen=True)
 class Layer:
     weights: NDArray[np.int8]
     weight_scales: NDArray[np.float32]
     bias: NDArray[np.int32]
-    stride: int
     source: Encoding
     output: Encoding
 
 
 @torch.no_grad()
-def quantize(convolutions: list[nn.Conv2d], pictures: torch.Tensor) -> list[Layer]:
+def quantize(net: Graph, batches: list[torch.Tensor]) -> dict[str, Layer]:
     """Each channel is first rescaled to fill the u8 range; the next layer's weights undo that exactly."""
-    layers = []
-    values, source, source_ranges = centred(pictures), Encoding(1 / UNIT, POWDER), torch.ones(1)
-    for convolution in convolutions:
-        if convolution is convolutions[-1]:
-            output, ranges = Encoding(LOGIT_RANGE / 128, 128), torch.ones(convolution.out_channels)
-        else:
-            # A zero point of 0 makes the clamp to u8 a ReLU.
-            values, output = torch.relu(convolution(values)), Encoding(1 / 255, 0)
-            channels = values.transpose(0, 1).flatten(1)
-            ranges = channels.kthvalue(int(HELD * channels.shape[1])).values.clamp(min=1e-3)
+    measured = [channel_ranges(net, pictures) for pictures in batches]
+    layers, ranges = {}, {INPUT: torch.ones(1)}
+    for step, sources in wired(net.steps):
+        ranges[step.name] = source_ranges = torch.cat([ranges[source] for source in sources])
+        if step.name not in net.convolutions:
+            continue
+        convolution, is_last = net.convolutions[step.name], step is net.steps[-1]
         assert convolution.bias is not None
-        weights = convolution.weight * source_ranges[:, None, None] / ranges[:, None, None, None]
-        scales = weights.abs().amax((1, 2, 3)).clamp(min=1e-6) / 127
-        layers.append(
-            Layer(
-                weights=round_keeping_sums(weights / scales[:, None, None, None]).to(torch.int8).numpy(),
-                weight_scales=scales.numpy(),
-                bias=(convolution.bias / ranges / (scales * source.scale)).round().to(torch.int32).numpy(),
-                stride=convolution.stride[0],
-                source=source,
-                output=output,
-            )
+        reached = torch.stack([each[step.name] for each in measured]).quantile(0.9, 0)
+        # A channel that lay idle here may wake on another picture.
+        own = ranges[step.name] = (
+            torch.ones_like(reached) if is_last else reached.clamp(min=0.02 * reached.max())
         )
-        source, source_ranges = output, ranges
+        source = PICTURE if sources == (INPUT,) else HIDDEN
+        weights = convolution.weight * source_ranges[:, None, None] / own[:, None, None, None]
+        scales = weights.abs().amax((1, 2, 3)).clamp(min=1e-6) / 127
+        layers[step.name] = Layer(
+            weights=round_keeping_sums(weights / scales[:, None, None, None]).to(torch.int8).numpy(),
+            weight_scales=scales.numpy(),
+            bias=(convolution.bias / own / (scales * source.scale)).round().to(torch.int32).numpy(),
+            source=source,
+            output=LOGITS if is_last else HIDDEN,
+        )
     return layers
+
+
+def channel_ranges(net: Graph, pictures: torch.Tensor) -> dict[str, torch.Tensor]:
+    values, ranges = net.activations(pictures), {}
+    for step, following in zip(net.steps, [*net.steps[1:], None], strict=True):
+        # Pooling keeps only the largest values, so those are the ones to hold.
+        channels = (
+            values[following.name if isinstance(following, Pool) else step.name].transpose(0, 1).flatten(1)
+        )
+        ranges[step.name] = channels.topk(1 + int((1 - HELD) * channels.shape[1])).values[:, -1]
+    return ranges
 
 
 def round_keeping_sums(weights: torch.Tensor) -> torch.Tensor:

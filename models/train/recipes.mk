@@ -1,0 +1,111 @@
+# Training and evaluation, for the top Makefile. Finished steps are kept in LAB: delete it to do them again.
+
+LAB ?= target/lab
+SEED ?= 1
+# Divides every count of tiles and steps, to try the recipes out.
+QUICKER ?= 1
+# Of the first simulated build that `eval` watches. Nothing is tuned on these: give another while working.
+BUILDS_SEED ?= 910000
+
+# Without these, glibc hands each large tensor back to the kernel, which doubles the time.
+PYTHON := MALLOC_MMAP_MAX_=0 MALLOC_TRIM_THRESHOLD_=4000000000 PYTHONPATH=models/train $(TRAINER)/bin/python
+count = $$(( ($(1) + $(QUICKER) - 1) / $(QUICKER) ))
+real = $(if $(strip $(1)),--data "$(DATA)" --labels $(1))
+
+# Real powder to draw on. The SLM 280 is left out, so that its parts are seen only under their own splits.
+powder := $(filter-out %/slm280.json,$(wildcard models/labels/defects/*.json))
+test_squares := $(addprefix models/labels/test/,concept-m2.json eos-torino.json pblm.json slm280.json)
+test_parts := models/labels/test/slm280-parts.json models/labels/deformation/slm280.json
+
+labels.smallnet := $(wildcard models/labels/defects/*.json)
+labels.segmenter := $(wildcard models/labels/parts/*.json) $(powder)
+labels.deformation := models/labels/deformation/slm280.json $(powder)
+labels.early-onset := $(labels.deformation)
+tiles.smallnet := 5000
+tiles.segmenter := 1600
+tiles.deformation := 1500
+tiles.early-onset := 400
+
+# A base net never sees the splits that match. Each fold then fine-tunes it on all of them but one.
+held.smallnet := *
+held.segmenter := eos-2*
+held.deformation := slm280-*
+held.early-onset := $(held.deformation)
+base_steps.smallnet := 9000
+base_steps.segmenter := 7000
+base_steps.deformation := 3500
+fine_steps.smallnet := 2000
+fine_steps.segmenter := 1500
+fine_steps.deformation := 400
+fine_steps.early-onset := 250
+
+.PHONY: models eval fine-tune
+.SECONDARY:
+
+models: $(foreach net,smallnet segmenter deformation,$(LAB)/$(net)/all.done)
+	$(PYTHON) -m trainer.bundle models $(^:.done=)
+	$(MAKE) build
+
+# The detection figures in docs/figures.md.
+eval: $(foreach set,smallnet segmenter deformation early-onset,$(LAB)/$(set)/folds.done) \
+		$(LAB)/deformation/model1.done $(LAB)/deformation/model2.done $(LAB)/references.done build
+	$(LAYERGUARD) eval $(LAB)/report/smallnet $(call real,$(test_squares)) \
+		--models 'held out=$(LAB)/smallnet/folds/without-{}' --models shipped=built-in \
+		--reference 'patch SmallNet=$(LAB)/references/patch-smallnet.txt' \
+		--reference 'frozen ResNet-18=$(LAB)/references/transfer.txt'
+	$(LAYERGUARD) eval $(LAB)/report/segmenter $(call real,$(wildcard models/labels/parts/*.json)) \
+		--models 'held out=$(LAB)/segmenter/folds/without-{}' --models shipped=built-in
+	$(LAYERGUARD) eval $(LAB)/report/deformation $(call real,$(test_parts)) \
+		--models 'held out=$(LAB)/deformation/folds/without-{}' \
+		--models 'early onset, held out=$(LAB)/early-onset/folds/without-{}' \
+		--models 'Model3 base=$(LAB)/deformation/base' --models 'Model2 base=$(LAB)/deformation/model2' \
+		--models 'Model1 base=$(LAB)/deformation/model1' --models shipped=built-in
+	$(LAYERGUARD) eval $(LAB)/report/builds --builds $(call count,40) --seed $(BUILDS_SEED)
+	$(TEST) --test product real_builds -- --ignored --nocapture
+	$(PYTHON) -m trainer.bundle $(LAB)/no-slm280 $(LAB)/smallnet/folds/without-slm280 $(LAB)/deformation/base $(LAB)/segmenter/base
+	LAYERGUARD_MODELS=$(abspath $(LAB)/no-slm280) $(TEST) --test product real_builds::slm280 -- --ignored --nocapture
+
+# A site's own model, as docs/site-model.md describes.
+FROM ?= models
+STEPS ?= 1500
+fine-tune: build $(TRAINER)/ready
+	$(foreach name,NET LABELS TEST_LABELS BUNDLE,$(if $($(name)),,$(error fine-tune needs $(name))))
+	$(LAYERGUARD) dataset $(LAB)/site-set --set $(NET) --tiles $(call count,800) --seed $(SEED) $(call real,$(LABELS))
+	$(PYTHON) -m trainer $(LAB)/site-set "$(BUNDLE)" --start "$(FROM)" --steps $(call count,$(STEPS)) --seed $(SEED)
+	$(LAYERGUARD) eval "$(BUNDLE)/report" $(call real,$(TEST_LABELS)) --models "after=$(BUNDLE)" --models "before=$(FROM)"
+
+$(LAB)/%/set.done: | build $(TRAINER)/ready
+	$(LAYERGUARD) dataset $(@D)/set --set $* --tiles $(call count,$(tiles.$*)) --seed $(SEED) $(call real,$(labels.$*))
+	touch $@
+
+$(LAB)/%/base.done: $(LAB)/%/set.done
+	$(PYTHON) -m trainer $(@D)/set $(@D)/base --without '$(held.$*)' --steps $(call count,$(base_steps.$*)) --seed $(SEED)
+	touch $@
+
+$(LAB)/early-onset/base.done: $(LAB)/early-onset/set.done $(LAB)/deformation/base.done
+	$(PYTHON) -m trainer.bundle $(@D)/base $(LAB)/deformation/base
+	touch $@
+
+$(LAB)/%/folds.done: $(LAB)/%/base.done
+	$(PYTHON) -m trainer $(@D)/set $(@D)/folds --start $(@D)/base --folds '$(held.$*)' --steps $(call count,$(fine_steps.$*)) --seed $(SEED)
+	touch $@
+
+$(LAB)/%/all.done: $(LAB)/%/base.done
+	$(PYTHON) -m trainer $(@D)/set $(@D)/all --start $(@D)/base --steps $(call count,$(fine_steps.$*)) --seed $(SEED)
+	touch $@
+
+# Trained far longer than its folds can be.
+$(LAB)/smallnet/all.done: $(LAB)/smallnet/set.done
+	$(PYTHON) -m trainer $(@D)/set $(@D)/all --steps $(call count,40000) --seed $(SEED)
+	touch $@
+
+$(LAB)/deformation/model%.done: $(LAB)/deformation/set.done
+	$(PYTHON) -m trainer $(@D)/set $(@D)/model$* --model model$* --without '$(held.deformation)' \
+		--steps $(call count,$(base_steps.deformation)) --seed $(SEED)
+	touch $@
+
+$(LAB)/references.done: | build $(TRAINER)/ready
+	$(LAYERGUARD) dataset $(LAB)/squares-test --set squares2 --tiles 0 $(call real,$(test_squares))
+	$(LAYERGUARD) dataset $(LAB)/squares-training --set squares2 --tiles $(call count,40) --under-sample
+	$(PYTHON) -m trainer.references $(LAB)/squares-test $(LAB)/squares-training $(LAB)/references --steps $(call count,800)
+	touch $@

@@ -1,0 +1,56 @@
+//! Tells a loose sliver from a raised edge, which a straight stretch of it resembles.
+//!
+//! An edge belongs to a part and rises over many layers. So metal that was not there a layer ago is debris, if it
+//! lies clear of every part in the mask or in one piece with what is plainly debris.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Kind, Sections};
+use crate::{
+    geometry::BedBox,
+    grid::{Cell, Grid},
+    net::Reading,
+};
+
+/// The two recoat directions light an edge differently, so more than the last layer counts.
+const REMEMBERED_LAYERS: u8 = 3;
+const FAINTEST: f32 = 0.25;
+
+/// For each cell, for how many more layers it counts as having shown raised metal.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct LooseMetal(Grid<u8>);
+
+impl LooseMetal {
+    /// The readings, with loose metal as debris.
+    pub(super) fn sort(
+        &mut self,
+        readings: &Grid<Reading>,
+        judged: &Grid<bool>,
+        exposed: Option<&Sections>,
+    ) -> Grid<Reading> {
+        let (layout, mut sorted) = (readings.layout(), readings.clone());
+        let has_past = self.0.layout() == layout;
+        if !has_past {
+            self.0 = Grid::filled(layout, 0);
+        }
+        let chance = |cell: Cell, kind: Kind| readings[cell].chance(&[kind]);
+        for piece in
+            layout.clusters(|cell| chance(cell, Kind::SuperElevation) + chance(cell, Kind::Debris) >= 0.5)
+        {
+            let is_debris = has_past && piece.iter().any(|&cell| chance(cell, Kind::Debris) >= 0.5);
+            for cell in piece {
+                let around = || layout.within(BedBox::around(layout.centre(cell), 1.5 * layout.cell_mm));
+                let off_parts = exposed.is_some_and(|sections| around().all(|cell| sections[cell].is_none()));
+                if (off_parts || is_debris) && around().all(|cell| self.0[cell] == 0) {
+                    let kinds = &mut sorted[cell].kinds;
+                    kinds[Kind::Debris as usize] += std::mem::take(&mut kinds[Kind::SuperElevation as usize]);
+                }
+            }
+        }
+        for cell in layout.cells().filter(|&cell| judged[cell]) {
+            let raised = chance(cell, Kind::SuperElevation) >= FAINTEST;
+            self.0[cell] = if raised { REMEMBERED_LAYERS } else { self.0[cell].saturating_sub(1) };
+        }
+        sorted
+    }
+}

@@ -1,0 +1,95 @@
+//! The SmallNet paper's unit: a square of 50 of its pixels, which is ERROR if over a quarter of it is faulty.
+
+use crate::{
+    geometry::BedBox,
+    grid::{Grid, Layout},
+    inspect::Kind,
+    net::Reading,
+    sim::Answers,
+};
+
+pub const PAPER_PIXEL_MM: f32 = 0.177;
+pub const SIDE_PIXELS: usize = 50;
+const THRESHOLD: f32 = 0.25;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Label {
+    Ok,
+    /// With the kind that covers most of it.
+    Error(Kind),
+    /// ERROR only if its doubtful pixels count as faulty.
+    Doubtful,
+}
+
+/// The whole squares on a bed, row by row.
+pub fn on(bed: BedBox) -> Vec<BedBox> {
+    let cell_mm = SIDE_PIXELS as f32 * PAPER_PIXEL_MM;
+    let (columns, rows) = ((bed.width() / cell_mm) as usize, (bed.height() / cell_mm) as usize);
+    let layout = Layout { columns, rows, cell_mm };
+    layout.cells().map(|cell| layout.bounds(&[cell])).collect()
+}
+
+fn points(square: BedBox, a_side: usize) -> impl Iterator<Item = (f32, f32)> {
+    let layout = Layout { columns: a_side, rows: a_side, cell_mm: square.width() / a_side as f32 };
+    layout.cells().map(move |cell| layout.centre(cell)).map(move |(x, y)| (square.left + x, square.top + y))
+}
+
+pub fn label(square: BedBox, truth: impl Fn((f32, f32)) -> Answers) -> Label {
+    let (mut sure, mut possible) = ([0; Kind::ALL.len()], 0);
+    for answers in points(square, SIDE_PIXELS).map(truth) {
+        possible += usize::from(Kind::ALL.into_iter().any(|kind| answers.allows(kind)));
+        if let Some(kind) = answers.kind() {
+            sure[kind as usize] += 1;
+        }
+    }
+    let exceeds = |pixels: usize| pixels as f32 > THRESHOLD * (SIDE_PIXELS * SIDE_PIXELS) as f32;
+    match Kind::ALL.into_iter().max_by_key(|&kind| sure[kind as usize]) {
+        Some(kind) if exceeds(sure.iter().sum()) => Label::Error(kind),
+        _ if exceeds(possible) => Label::Doubtful,
+        _ => Label::Ok,
+    }
+}
+
+/// What SmallNet says of each cell, for `score`.
+pub fn evidence(readings: &Grid<Reading>) -> Grid<(f32, f32)> {
+    let g: f32 = std::env::var("G").map_or(0.5, |g| g.parse().unwrap());
+    // A line is labelled wider than it is, and a patch as it is: the root of the cover lies between the two.
+    Grid::from_fn(readings.layout(), |cell| {
+        (readings[cell].error(), readings[cell].cover.powf(g).max(2.0 * THRESHOLD * g))
+    })
+}
+
+/// Each cell has a value, and the share of the cell that it holds for. This is the value that a quarter of the
+/// square reaches: 0.5 or more exactly if the cells' own verdicts make it ERROR.
+pub fn score(square: BedBox, cells: &Grid<(f32, f32)>) -> f32 {
+    let at = |point| cells.layout().cell_at(point).map_or((0.0, 1.0), |cell| cells[cell]);
+    let mut samples: Vec<(f32, f32)> = points(square, 20).map(at).collect();
+    samples.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
+    let mut left = THRESHOLD * samples.len() as f32;
+    let reaching = samples.iter().find(|(_, share)| {
+        left -= share;
+        left < 0.0
+    });
+    reaching.map_or(0.0, |&(value, _)| value)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_square_is_error_only_past_a_quarter() {
+        let square = on(BedBox::around((10.0, 10.0), 10.0))[0];
+        let up_to =
+            |mm: f32, answers: Answers| label(square, |(x, _)| if x < mm { answers } else { Answers::CLEAN });
+        let streak = Answers::only(Kind::Streak);
+        assert_eq!([up_to(2.1, streak), up_to(2.4, streak)], [Label::Ok, Label::Error(Kind::Streak)]);
+        assert_eq!(up_to(2.4, streak | Answers::CLEAN), Label::Doubtful);
+
+        let layout = Layout { columns: 100, rows: 100, cell_mm: 0.1 };
+        let scored = |mm: f32| {
+            score(square, &Grid::from_fn(layout, |cell| (f32::from(layout.centre(cell).0 < mm), 1.0)))
+        };
+        assert_eq!([scored(2.0), scored(2.6)], [0.0, 1.0]);
+    }
+}

@@ -1,0 +1,56 @@
+//! A model that takes an evened picture and gives planes of log-odds.
+
+use anyhow::{Context, Result, ensure};
+use image::GrayImage;
+use tract_onnx::prelude::DatumType;
+
+use super::{Engine, Kernel, Model};
+
+/// In an int8 file, an output byte stands for these log-odds.
+fn log_odds(code: usize) -> f32 {
+    (code as f32 - 128.0) / 8.0
+}
+
+/// Log-odds beyond this change no decision, and an int8 file cannot hold them.
+const FURTHEST: f32 = 16.0;
+
+pub struct Network {
+    pub(super) model: Model,
+}
+
+impl Network {
+    pub fn load(onnx: &[u8], kernel: Kernel) -> Result<Self> {
+        Ok(Self { model: Model::load(onnx, None, Engine::Ours(kernel))? })
+    }
+
+    /// `stored` is a picture, then the output that ONNX Runtime gives for it.
+    pub(super) fn self_test(&self, [height, width]: [usize; 2], stored: &[u8]) -> Result<()> {
+        let (picture, expected) =
+            stored.split_at_checked(height.saturating_mul(width)).context("it is cut off")?;
+        let output = self.model.run(&[1, 1, height, width], picture)?;
+        ensure!(
+            output.as_bytes().len() == expected.len()
+                && output.as_bytes().iter().zip(expected).all(|(a, b)| a.abs_diff(*b) <= 1),
+            "the net's answers are not the stored ones, so the model, the program or the processor is faulty"
+        );
+        Ok(())
+    }
+
+    /// The output's planes, height and width, and `value` of each of its log-odds.
+    pub(super) fn run<T: Copy>(
+        &self,
+        picture: &GrayImage,
+        value: impl Fn(f32) -> T,
+    ) -> Result<([usize; 3], Vec<T>)> {
+        let output = self.model.run(&[1, 1, picture.height() as usize, picture.width() as usize], picture)?;
+        let shape = output.shape().get(1..).and_then(|shape| shape.try_into().ok());
+        let values = if output.datum_type() == DatumType::U8 {
+            let table: [T; 256] = std::array::from_fn(|code| value(log_odds(code)));
+            output.as_bytes().iter().map(|&code| table[usize::from(code)]).collect()
+        } else {
+            let floats = output.try_as_plain_ram()?.as_slice::<f32>()?;
+            floats.iter().map(|log_odds| value(log_odds.clamp(-FURTHEST, FURTHEST))).collect()
+        };
+        Ok((shape.context("the net's output does not have four axes")?, values))
+    }
+}
