@@ -102,7 +102,7 @@ impl Default for Limits {
         Self {
             last_warmup_layer: Some(25),
             edge_floor_mm2: 35.0,
-            deformed_floor_mm2: 28.0,
+            deformed_floor_mm2: 31.0,
             edge_growth_share: 0.25,
             edge_standing_mm2: 8.0,
             longest_step_layers: 10,

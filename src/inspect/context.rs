@@ -39,6 +39,11 @@ impl Surroundings {
     }
 }
 
+/// The bed within its border.
+pub(super) fn middle(layout: Layout) -> BedBox {
+    layout.extent().grown(-BORDER_MM)
+}
+
 pub fn reaches_stroke_end(layout: Layout, place: BedBox) -> bool {
     let inner = layout.extent().grown(-STROKE_END_MM);
     !place.corners().iter().all(|&corner| inner.contains(corner))
@@ -68,7 +73,7 @@ pub fn in_context(readings: &Grid<Reading>, judged: &Grid<bool>) -> (Grid<Readin
 /// The largest stretch of bare plate or machinery away from the bed's border, where there should be powder.
 fn bare_middle(readings: &Grid<Reading>, judged: &Grid<bool>) -> Option<BedBox> {
     let layout = readings.layout();
-    let middle = layout.extent().grown(-BORDER_MM);
+    let middle = middle(layout);
     let bare = layout.regions(|cell| {
         readings[cell].machine >= 0.5 && judged[cell] && middle.contains(layout.centre(cell))
     });
@@ -91,7 +96,7 @@ fn correct(readings: &Grid<Reading>, judged: &Grid<bool>, plate_shows: bool) -> 
         reading.kinds[Kind::ShortFeed as usize] = feeds[cell].0;
         let within = |edge_mm: f32| !layout.extent().grown(-edge_mm).contains(layout.centre(cell));
         if !judged[cell] || reading.error() + reading.metal < 0.1 {
-            return Reading { machine: reading.machine, ..Reading::default() };
+            return Reading { machine: reading.machine, cover: reading.cover, ..Reading::default() };
         }
         if within(RIM_MM) || if plate_shows { PATCHY } else { NEAR }.hold(layout, cell, machine) {
             return only_short_feed(reading, feeds[cell].0);

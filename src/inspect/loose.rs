@@ -1,11 +1,11 @@
-//! Tells a loose sliver from a raised edge, which a straight stretch of it resembles.
+//! Tells a loose sliver from a raised edge or the plate's gap, which a straight stretch of it resembles.
 //!
 //! An edge belongs to a part and rises over many layers. So metal that was not there a layer ago is debris, if it
 //! lies clear of every part in the mask or in one piece with what is plainly debris.
 
 use serde::{Deserialize, Serialize};
 
-use super::{Kind, Sections};
+use super::{Kind, Sections, context::middle};
 use crate::{
     geometry::BedBox,
     grid::{Cell, Grid},
@@ -33,23 +33,25 @@ impl LooseMetal {
         if !has_past {
             self.0 = Grid::filled(layout, 0);
         }
-        let chance = |cell: Cell, kind: Kind| readings[cell].chance(&[kind]);
-        for piece in
-            layout.clusters(|cell| chance(cell, Kind::SuperElevation) + chance(cell, Kind::Debris) >= 0.5)
-        {
-            let is_debris = has_past && piece.iter().any(|&cell| chance(cell, Kind::Debris) >= 0.5);
+        let is_inland = |cell: Cell| middle(layout).contains(layout.centre(cell));
+        let debris = |cell: Cell| readings[cell].chance(&[Kind::Debris]);
+        let lookalike = |cell: Cell| readings[cell].chance(&[Kind::SuperElevation]) + readings[cell].machine;
+        for piece in layout.clusters(|cell| judged[cell] && debris(cell) + lookalike(cell) >= 0.5) {
+            let holds_debris = has_past && piece.iter().any(|&cell| debris(cell) >= 0.5);
             for cell in piece {
                 let around = || layout.within(BedBox::around(layout.centre(cell), 1.5 * layout.cell_mm));
                 let off_parts = exposed.is_some_and(|sections| around().all(|cell| sections[cell].is_none()));
-                if (off_parts || is_debris) && around().all(|cell| self.0[cell] == 0) {
-                    let kinds = &mut sorted[cell].kinds;
-                    kinds[Kind::Debris as usize] += std::mem::take(&mut kinds[Kind::SuperElevation as usize]);
+                if (off_parts || holds_debris) && around().all(|cell| self.0[cell] == 0) {
+                    let Reading { kinds, machine, .. } = &mut sorted[cell];
+                    let raised = std::mem::take(&mut kinds[Kind::SuperElevation as usize]);
+                    kinds[Kind::Debris as usize] +=
+                        raised + *machine * f32::from(holds_debris && is_inland(cell));
                 }
             }
         }
         for cell in layout.cells().filter(|&cell| judged[cell]) {
-            let raised = chance(cell, Kind::SuperElevation) >= FAINTEST;
-            self.0[cell] = if raised { REMEMBERED_LAYERS } else { self.0[cell].saturating_sub(1) };
+            self.0[cell] =
+                if lookalike(cell) >= FAINTEST { REMEMBERED_LAYERS } else { self.0[cell].saturating_sub(1) };
         }
         sorted
     }

@@ -50,27 +50,17 @@ pub fn label(square: BedBox, truth: impl Fn((f32, f32)) -> Answers) -> Label {
     }
 }
 
-/// What SmallNet says of each cell, for `score`.
-pub fn evidence(readings: &Grid<Reading>) -> Grid<(f32, f32)> {
-    let g: f32 = std::env::var("G").map_or(0.5, |g| g.parse().unwrap());
-    // A line is labelled wider than it is, and a patch as it is: the root of the cover lies between the two.
-    Grid::from_fn(readings.layout(), |cell| {
-        (readings[cell].error(), readings[cell].cover.powf(g).max(2.0 * THRESHOLD * g))
-    })
+/// Each cell's P(ERROR).
+pub fn errors(readings: &Grid<Reading>) -> Grid<f32> {
+    Grid::from_fn(readings.layout(), |cell| readings[cell].error())
 }
 
-/// Each cell has a value, and the share of the cell that it holds for. This is the value that a quarter of the
-/// square reaches: 0.5 or more exactly if the cells' own verdicts make it ERROR.
-pub fn score(square: BedBox, cells: &Grid<(f32, f32)>) -> f32 {
-    let at = |point| cells.layout().cell_at(point).map_or((0.0, 1.0), |cell| cells[cell]);
-    let mut samples: Vec<(f32, f32)> = points(square, 20).map(at).collect();
-    samples.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
-    let mut left = THRESHOLD * samples.len() as f32;
-    let reaching = samples.iter().find(|(_, share)| {
-        left -= share;
-        left < 0.0
-    });
-    reaching.map_or(0.0, |&(value, _)| value)
+/// The value that a quarter of the square reaches: 0.5 or more exactly if the cells' own verdicts make it ERROR.
+pub fn score(square: BedBox, cells: &Grid<f32>) -> f32 {
+    let value = |point| cells.layout().cell_at(point).map_or(0.0, |cell| cells[cell]);
+    let mut values: Vec<f32> = points(square, 20).map(value).collect();
+    let rank = (values.len() as f32 * THRESHOLD) as usize;
+    *values.select_nth_unstable_by(rank, |a, b| b.total_cmp(a)).1
 }
 
 #[cfg(test)]
@@ -87,9 +77,8 @@ mod tests {
         assert_eq!(up_to(2.4, streak | Answers::CLEAN), Label::Doubtful);
 
         let layout = Layout { columns: 100, rows: 100, cell_mm: 0.1 };
-        let scored = |mm: f32| {
-            score(square, &Grid::from_fn(layout, |cell| (f32::from(layout.centre(cell).0 < mm), 1.0)))
-        };
+        let scored =
+            |mm: f32| score(square, &Grid::from_fn(layout, |cell| f32::from(layout.centre(cell).0 < mm)));
         assert_eq!([scored(2.0), scored(2.6)], [0.0, 1.0]);
     }
 }

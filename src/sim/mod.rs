@@ -6,6 +6,7 @@
 mod build;
 mod canvas;
 mod controller;
+mod corners;
 mod defects;
 mod dice;
 mod harmless;
@@ -21,6 +22,7 @@ pub use self::{
     build::{Build, Failure, LEAST_LAYERS, Mount, Story},
     canvas::{Canvas, Spot},
     controller::{Controller, Halt},
+    corners::cornered_part,
     dice::Dice,
     harmless::powder,
     jumble::jumble,

@@ -130,8 +130,23 @@ impl Part {
             / match self.curl {
                 Curl::Rim(corners) if !is_round => (0.8 + 0.3 * corners).min(1.4),
                 Curl::Rim(_) => 0.8,
-                Curl::Ends { .. } | Curl::Patches => 1.3,
+                Curl::Ends { .. } => 1.3,
+                // The patches fall at random, and may all but miss the edge.
+                Curl::Patches => (0.6 * self.widest_band()).clamp(0.3, 1.3),
             }
+    }
+
+    /// Along the edge, for a lift of 1 mm.
+    fn widest_band(&self) -> f32 {
+        let (bounds, unit) = (self.shape.bounds(), Self { lift_mm: 1.0, ..*self });
+        let share = |step: u8| f32::from(step) / 40.0;
+        let points = (0..=40).flat_map(|x| {
+            (0..=40).map(move |y| {
+                (mix(bounds.left, bounds.right, share(x)), mix(bounds.top, bounds.bottom, share(y)))
+            })
+        });
+        let on_edge = points.filter(|&point| (0.0..1.0).contains(&self.shape.depth(point)));
+        on_edge.map(|point| unit.bare_band(point, 0.0).0).fold(0.0, f32::max)
     }
 
     /// The width of the bare band near `point`, and how far into it from the part's edge the point lies.

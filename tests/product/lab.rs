@@ -112,9 +112,9 @@ fn the_early_onset_set_over_samples_the_first_deformed_layers_alone() {
         let [_, labels] = dataset(site.path(), &["--tiles=0", set]);
         [0, 1].map(|label| labels.iter().filter(|&&each| each == label).count())
     };
-    assert_eq!([counts("--set=deformation"), counts("--set=early-onset")], [[24, 24]; 2]);
+    assert_eq!([counts("--set=deformation"), counts("--set=early-onset")], [[36, 36]; 2]);
     fs::remove_file(site.path().join("recoat_90.png")).unwrap();
-    assert_eq!(counts("--set=early-onset"), [24, 0]);
+    assert_eq!(counts("--set=early-onset"), [36, 0]);
 }
 
 #[test]

@@ -89,7 +89,7 @@ fn score<'a>(bed: &'a LabelledBed, nets: &[&SmallNet]) -> Result<Vec<Case<'a, Sq
     let mut readings: Vec<_> =
         nets.iter().map(|net| net.read(&view.evened, layout)).collect::<Result<_>>()?;
     readings.push(in_context(&readings[0], &view.judged).0);
-    let mut maps: Vec<_> = readings.iter().map(squares::evidence).collect();
+    let mut maps: Vec<_> = readings.iter().map(squares::errors).collect();
     maps.push(contrast(&view));
     let case = |(area, label)| Case {
         truth: matches!(label, Label::Error(_)),
@@ -101,11 +101,11 @@ fn score<'a>(bed: &'a LabelledBed, nets: &[&SmallNet]) -> Result<Vec<Case<'a, Sq
 }
 
 /// How far each cell's pixels stray from powder.
-fn contrast(view: &View) -> Grid<(f32, f32)> {
-    let mut contrast = Grid::filled(view.mapping.layout, (0.0, 1.0));
+fn contrast(view: &View) -> Grid<f32> {
+    let mut contrast = Grid::filled(view.mapping.layout, 0.0);
     for (x, y, grey) in view.evened.enumerate_pixels() {
         let cell = y as usize / CELL_PIXELS * view.mapping.layout.columns + x as usize / CELL_PIXELS;
-        contrast[cell].0 += f32::from(grey[0].abs_diff(POWDER));
+        contrast[cell] += f32::from(grey[0].abs_diff(POWDER));
     }
     contrast
 }

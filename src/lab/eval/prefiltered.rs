@@ -38,7 +38,7 @@ pub(super) fn error_squares(
     let mask = Monitor::new(nets, Settings { pixel_mm, ..Settings::default() }).segment(0, exposure)?.mask;
     let (layout, sections) = (view.mapping.layout, mask.sections(&view.mapping));
     let readings = nets.smallnet.read(&view.evened, layout)?;
-    let errors = squares::evidence(&readings);
+    let errors = squares::errors(&readings);
     let each = squares::on(layout.extent()).into_iter().map(|square| {
         let on_part = layout.within(square.grown(layout.cell_mm)).any(|cell| sections[cell].is_some());
         (squares::score(square, &errors) >= 0.5, on_part)

@@ -27,20 +27,24 @@ use crate::{
 /// A simulated crop is healthy or deformed by the raised area in its worst place; between the two it is left out.
 const HEALTHY_MM2: f32 = 6.0;
 const DEFORMED_MM2: f32 = 16.0;
-const COPIES_OF_HEALTHY: usize = 4;
+const COPIES_OF_HEALTHY: usize = 6;
+const EARLY_WEIGHT: usize = 3;
 
 pub(super) fn plan(set: Set, labels: &Labels, tiles: u64) -> Result<Plan<'_>> {
     let powder = RealBed::open_all(&labels.beds)?;
     let wanted = move |part: &LabelledPart| set == Set::Deformation || part.early;
-    let count = |deformed: bool| {
-        let parts = labels.layers.iter().flat_map(|layer| &layer.parts);
-        parts.filter(|part| wanted(part) && part.deformed == deformed).count()
+    // The first signs matter most, and are the hardest to learn.
+    let weight = move |part: &LabelledPart| {
+        usize::from(wanted(part)) * if part.deformed && part.early { EARLY_WEIGHT } else { 1 }
     };
-    let copies_of_deformed = (COPIES_OF_HEALTHY * count(false) / count(true).max(1)).max(COPIES_OF_HEALTHY);
-    let copies = move |part: &LabelledPart| match (wanted(part), part.deformed) {
-        (false, _) => 0,
-        (true, false) => COPIES_OF_HEALTHY,
-        (true, true) => copies_of_deformed,
+    let total = |deformed: bool| {
+        let parts = labels.layers.iter().flat_map(|layer| &layer.parts);
+        parts.filter(|part| part.deformed == deformed).map(weight).sum::<usize>()
+    };
+    let copies_of_deformed = (COPIES_OF_HEALTHY * total(false)) as f32 / total(true) as f32;
+    let copies = move |part: &LabelledPart| match part.deformed {
+        false => COPIES_OF_HEALTHY,
+        true => (weight(part) as f32 * copies_of_deformed.max(2.0)).round() as usize,
     };
     let draw = move |number: u64, dice: &mut Dice| match labels.layers.get(number as usize) {
         Some(layer) => real(layer, dice, copies),
@@ -71,6 +75,12 @@ fn drawn(powder: &[RealBed], dice: &mut Dice) -> Vec<Example> {
     let mut places = Vec::new();
     let scene = Scene::draw(powder, dice, 1.0, |canvas, dice| {
         places = sim::jumble(canvas, dice).iter().map(|shape| shape.bounds()).collect();
+        for _ in 0..12 {
+            let centre = dice.point(EXTENT.grown(-12.0));
+            if !places.iter().any(|other: &BedBox| other.grown(12.0).contains(centre)) {
+                places.push(sim::cornered_part(canvas, dice, centre).bounds());
+            }
+        }
     });
     places.extend([(); 3].map(|()| BedBox::around(dice.point(EXTENT), dice.spread(3.0, 20.0))));
     let evened = scene.evened();
