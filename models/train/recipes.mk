@@ -33,10 +33,10 @@ held.deformation := slm280-*
 held.early-onset := $(held.deformation)
 base_steps.smallnet := 9000
 base_steps.segmenter := 7000
-base_steps.deformation := 3500
+base_steps.deformation := 4500
 fine_steps.smallnet := 2000
 fine_steps.segmenter := 1500
-fine_steps.deformation := 400
+fine_steps.deformation := 700
 fine_steps.early-onset := 250
 
 .PHONY: models eval fine-tune

@@ -27,6 +27,10 @@ pub(super) struct Identities {
 }
 
 impl Identities {
+    pub(super) fn has_held(&self, layout: Layout, cell: Cell) -> bool {
+        self.traces.layout() == layout && self.traces[cell].id.is_some()
+    }
+
     /// A number for each group. Unless the groups are `complete`, a part that is missing may only be hidden.
     pub(super) fn assign(&mut self, layout: Layout, groups: &[Vec<Cell>], complete: bool) -> Vec<u32> {
         if self.traces.layout() != layout {

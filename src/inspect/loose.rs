@@ -16,11 +16,21 @@ use crate::{
 const REMEMBERED_LAYERS: u8 = 3;
 const FAINTEST: f32 = 0.25;
 
-/// For each cell, for how many more layers it counts as having shown raised metal.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct LooseMetal(Grid<u8>);
+pub(super) struct LooseMetal {
+    layer: Option<u32>,
+    /// For each cell, for how many more layers it counts as having shown metal.
+    shown: Grid<u8>,
+}
 
 impl LooseMetal {
+    /// After a gap, nothing is known to be new.
+    pub(super) fn forget_before(&mut self, layer: u32) {
+        if self.layer.replace(layer).is_some_and(|last| last.abs_diff(layer) > REMEMBERED_LAYERS.into()) {
+            self.shown = Grid::default();
+        }
+    }
+
     /// The readings, with loose metal as debris.
     pub(super) fn sort(
         &mut self,
@@ -29,9 +39,9 @@ impl LooseMetal {
         exposed: Option<&Sections>,
     ) -> Grid<Reading> {
         let (layout, mut sorted) = (readings.layout(), readings.clone());
-        let has_past = self.0.layout() == layout;
+        let has_past = self.shown.layout() == layout;
         if !has_past {
-            self.0 = Grid::filled(layout, 0);
+            self.shown = Grid::filled(layout, 0);
         }
         let is_inland = |cell: Cell| middle(layout).contains(layout.centre(cell));
         let debris = |cell: Cell| readings[cell].chance(&[Kind::Debris]);
@@ -41,7 +51,7 @@ impl LooseMetal {
             for cell in piece {
                 let around = || layout.within(BedBox::around(layout.centre(cell), 1.5 * layout.cell_mm));
                 let off_parts = exposed.is_some_and(|sections| around().all(|cell| sections[cell].is_none()));
-                if (off_parts || holds_debris) && around().all(|cell| self.0[cell] == 0) {
+                if (off_parts || holds_debris) && around().all(|cell| self.shown[cell] == 0) {
                     let Reading { kinds, machine, .. } = &mut sorted[cell];
                     let raised = std::mem::take(&mut kinds[Kind::SuperElevation as usize]);
                     kinds[Kind::Debris as usize] +=
@@ -50,8 +60,11 @@ impl LooseMetal {
             }
         }
         for cell in layout.cells().filter(|&cell| judged[cell]) {
-            self.0[cell] =
-                if lookalike(cell) >= FAINTEST { REMEMBERED_LAYERS } else { self.0[cell].saturating_sub(1) };
+            self.shown[cell] = if lookalike(cell) >= FAINTEST {
+                REMEMBERED_LAYERS
+            } else {
+                self.shown[cell].saturating_sub(1)
+            };
         }
         sorted
     }

@@ -41,11 +41,13 @@ pub struct Findings {
 
 impl Findings {
     pub fn new(
+        layer: u32,
         readings: &Grid<Reading>,
         judged: Grid<bool>,
         exposed: Option<&Sections>,
         tracker: &mut PartTracker,
     ) -> Self {
+        tracker.loose_metal.forget_before(layer);
         let (readings, bare) = in_context(readings, &judged);
         Self {
             defects: defects::find(&tracker.loose_metal.sort(&readings, &judged, exposed)),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{exposed::Sections, identity::Identities, loose::LooseMetal};
+use super::{Kind, context::middle, exposed::Sections, identity::Identities, loose::LooseMetal};
 use crate::{
     geometry::BedBox,
     grid::{Cell, Grid, Layout},
@@ -75,7 +75,15 @@ impl PartTracker {
         for (cell, section) in layout.cells().filter_map(|cell| Some((cell, section[cell]?))) {
             melted.entry(section).or_default().push(cell);
         }
+        // A bolt or a shiny wall that a slump has bared looks melted, but never lay in powder.
+        let is_bared = |&&cell: &&Cell| {
+            let unpowdered = readings[cell].machine + readings[cell].chance(&[Kind::ShortFeed]) >= 0.5;
+            unpowdered
+                && !middle(layout).contains(layout.centre(cell))
+                && !self.identities.has_held(layout, cell)
+        };
         let mut groups: Vec<Vec<Cell>> = melted.into_values().collect();
+        groups.retain(|cells| 2 * cells.iter().filter(is_bared).count() < cells.len());
         groups.extend(group_showing(layout, |cell| showing(cell) && section[cell].is_none()));
 
         let ids = self.identities.assign(layout, &groups, exposed.is_some());

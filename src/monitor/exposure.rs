@@ -51,7 +51,13 @@ impl Exposure {
         let View { mapping, judged, .. } = &self.view;
         let (readings, sections) =
             (Grid::filled(mapping.layout, Reading::default()), self.mask.sections(mapping));
-        let findings = Findings::new(&readings, judged.clone(), Some(&sections), &mut PartTracker::default());
+        let findings = Findings::new(
+            self.mask.layer,
+            &readings,
+            judged.clone(),
+            Some(&sections),
+            &mut PartTracker::default(),
+        );
         let reason = Cause::OnlyExposure { parts: findings.parts.len() }.into();
         Verdict {
             layer: self.mask.layer,

@@ -67,7 +67,7 @@ impl<'a> Monitor<'a> {
         let mut asked: Vec<_> = self.settings.asked.iter().map(|&area| (area, None)).collect();
         let inspected = self
             .best_view(layer, frames)
-            .and_then(|view| Ok((self.inspect(&view, &mut asked).map_err(net_failed)?, view)));
+            .and_then(|view| Ok((self.inspect(layer, &view, &mut asked).map_err(net_failed)?, view)));
         let (findings, unseen, mapping) = match inspected {
             Ok((findings, view)) => {
                 (Some(findings), view.unseen.map(|(cause, place)| (cause, Some(place))), Some(view.mapping))
@@ -104,7 +104,12 @@ impl<'a> Monitor<'a> {
         Scale { frame_pixel_mm: self.settings.pixel_mm, bed_pixel_mm: self.nets.pixel_mm }
     }
 
-    fn inspect(&mut self, view: &View, asked: &mut [(FrameBox, Option<f32>)]) -> Result<Findings> {
+    fn inspect(
+        &mut self,
+        layer: u32,
+        view: &View,
+        asked: &mut [(FrameBox, Option<f32>)],
+    ) -> Result<Findings> {
         let (layout, smallnet) = (view.mapping.layout, &self.nets.smallnet);
         let exposed = self.memory.mask.as_ref().map(|mask| mask.sections(&view.mapping));
         let readings = match exposed.as_ref().filter(|_| self.settings.only_near_parts) {
@@ -112,7 +117,7 @@ impl<'a> Monitor<'a> {
             None => smallnet.read(&view.evened, layout)?,
         };
         let mut findings =
-            Findings::new(&readings, view.judged.clone(), exposed.as_ref(), &mut self.memory.parts);
+            Findings::new(layer, &readings, view.judged.clone(), exposed.as_ref(), &mut self.memory.parts);
 
         let deformation = |areas: Vec<BedBox>| {
             let mut cells = areas.iter().flat_map(|area| layout.within(area.grown(layout.cell_mm / 2.0)));

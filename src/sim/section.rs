@@ -124,6 +124,7 @@ fn paint_powder_marks(canvas: &mut Canvas, dice: &mut Dice) {
     match dice.count(0, 11) {
         0 => harmless::plate(canvas, dice, 0.5),
         1 | 2 => ShortFeed::random(dice, bed).paint(canvas, dice, &[]),
+        3..=5 => defects::slump(canvas, &mut dice.split(), dice),
         _ => {}
     }
     // Whatever showed through a real picture's powder may or may not pass for a part.

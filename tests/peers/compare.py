@@ -13,8 +13,8 @@ import onnxruntime
 import openvino
 
 SIDES = (256, 768, 1536)
-ROUNDS = 5
-RUNS = 20
+ROUNDS = 3
+RUNS = 10
 
 Timer = Callable[[], float]
 

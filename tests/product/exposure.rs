@@ -6,7 +6,7 @@ use layerguard::{
     geometry::BedBox,
     inspect::Kind,
     monitor::Monitor,
-    policy::{Action, State},
+    policy::State,
     sim::{Build, Mount, Story},
 };
 use tempfile::tempdir;
@@ -30,7 +30,8 @@ fn every_part_is_found_on_every_mount_and_nothing_else() {
     for mount in [Mount::FillsPicture, Mount::BesideRecoater, Mount::AtAnAngle] {
         let (build, mut monitor) = (build(Story::Blemished, mount), monitor());
         (90..94).for_each(|layer| drop(step(&mut monitor, layer, build.recoat(layer))));
-        let parts = monitor.segment(93, &build.exposure(93)).unwrap().verdict().findings.parts;
+        monitor.adopt(monitor.segment(93, &build.exposure(93)).unwrap().mask);
+        let parts = step(&mut monitor, 94, build.recoat(94)).findings.parts;
         assert_eq!(parts.len(), build.places().len(), "{mount:?}");
         for place in build.places() {
             assert!(
@@ -136,14 +137,10 @@ fn the_pre_filter_loses_no_stop_that_the_whole_bed_gives() {
     for (story, first) in [(Story::Curling, 50), (Story::Torn, 91), (Story::Debris, 91), (Story::Starved, 78)]
     {
         let build = build(story, Mount::FillsPicture);
-        let whole = stop_layer(&build, first..=100, Settings::default(), false).unwrap();
-        let filtered = stop_layer(
-            &build,
-            first..=whole,
-            Settings { only_near_parts: true, ..Settings::default() },
-            true,
-        );
-        assert!(filtered.is_some(), "{story:?}");
+        let stop = |settings, exposed| stop_layer(&build, first..=100, settings, exposed).unwrap();
+        let smallnet_alone = stop(Settings { scores_parts: false, ..Settings::default() }, false);
+        let limited = stop(Settings { only_near_parts: true, ..Settings::default() }, true);
+        assert!(limited <= smallnet_alone && limited <= stop(Settings::default(), true), "{story:?}");
     }
 }
 
@@ -175,8 +172,11 @@ fn a_slowly_rising_rim_on_supports_that_the_mask_lacks_is_not_debris() {
 }
 
 #[test]
-fn rule_05_a_short_feed_over_a_hidden_part_counts_once_an_exposure_has_shown_it() {
-    let short = Sketch::clean().strip(Kind::ShortFeed, 25.0);
-    let asks = |sketch: Sketch| Bench::default().decide(50, &sketch).actions == [Action::Recoat];
-    assert!(asks(short.clone().melted(&[BedBox::around((14.0, 50.0), 6.0)])) && !asks(short));
+fn rule_05_a_short_feed_counts_over_a_hidden_part_that_an_exposure_showed_but_not_over_a_bared_bolt() {
+    let mask = [BedBox::around((14.0, 50.0), 6.0)];
+    let stop_after = |before: Sketch| {
+        let short = Sketch::clean().strip(Kind::ShortFeed, 25.0).melted(&mask);
+        Bench::default().run(49..60, |layer| if layer == 49 { before.clone() } else { short.clone() })
+    };
+    assert_eq!([stop_after(Sketch::clean().melted(&mask)), stop_after(Sketch::clean())], [Some(52), None]);
 }

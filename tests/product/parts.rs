@@ -17,7 +17,7 @@ fn numbers(bench: &mut Bench, exposed: bool, layers: u32, bars: &[(f32, f32)]) -
     } else {
         areas.iter().fold(Sketch::clean(), |sketch, &area| sketch.showing(area))
     };
-    let mut parts = (0..layers).map(|_| bench.findings(&sketch).parts).last().unwrap();
+    let mut parts = (0..layers).map(|layer| bench.findings(layer, &sketch).parts).last().unwrap();
     parts.sort_by(|a, b| a.place.left.total_cmp(&b.place.left));
     parts.iter().map(|part| part.id).collect()
 }
@@ -71,5 +71,5 @@ fn close_solid_parts_stay_apart_and_a_parts_corners_stay_together() {
     assert_eq!(numbers(&mut Bench::default(), false, 1, &[(20.0, 35.0), (39.0, 54.0)]).len(), 2);
     let corners = [(48.0, 48.0), (56.0, 48.0), (48.0, 56.0), (56.0, 56.0)].map(|at| BedBox::around(at, 2.0));
     let sketch = corners.into_iter().fold(Sketch::clean(), Sketch::showing);
-    assert_eq!(Bench::default().findings(&sketch).parts.len(), 1);
+    assert_eq!(Bench::default().findings(1, &sketch).parts.len(), 1);
 }

@@ -99,12 +99,14 @@ fn rule_03_severe_damage_stops_in_that_same_layer() {
 #[test]
 fn rule_03_a_new_sliver_counts_whole_where_its_straight_end_reads_as_an_edge() {
     let (edge, crumb) = (Sketch::clean().raised(45.0), (MIDDLE.0 + 11.0, MIDDLE.1));
-    let state_after = |before: Sketch| {
+    let state_after = |before: Sketch, layer| {
         let mut bench = Bench::default();
         assert_eq!(bench.run(40..50, |_| before.clone()), None);
-        bench.decide(50, &edge.clone().spot(Kind::Debris, crumb, 20.0)).state
+        bench.decide(layer, &edge.clone().spot(Kind::Debris, crumb, 20.0)).state
     };
-    assert_eq!([state_after(Sketch::clean()), state_after(edge.clone())], [State::Stop, State::Warn]);
+    assert_eq!(state_after(Sketch::clean(), 50), State::Stop);
+    assert_eq!(state_after(edge.clone(), 50), State::Warn, "the edge was there before");
+    assert_eq!(state_after(Sketch::clean(), 70), State::Warn, "it may have risen in the gap");
 }
 
 #[test]

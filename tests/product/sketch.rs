@@ -105,8 +105,9 @@ pub struct Bench {
 }
 
 impl Bench {
-    pub fn findings(&mut self, sketch: &Sketch) -> Findings {
+    pub fn findings(&mut self, layer: u32, sketch: &Sketch) -> Findings {
         let mut findings = Findings::new(
+            layer,
             &sketch.readings,
             sketch.judged.clone(),
             sketch.exposed.as_ref(),
@@ -117,7 +118,7 @@ impl Bench {
     }
 
     pub fn decide(&mut self, layer: u32, sketch: &Sketch) -> Decision {
-        let findings = self.findings(sketch);
+        let findings = self.findings(layer, sketch);
         let unseen = sketch.hidden.map(|area| (Blindness::Dark, Some(area)));
         self.policy.decide(layer, &Observation { findings: Some(&findings), unseen }, &self.limits)
     }

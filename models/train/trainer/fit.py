@@ -10,6 +10,8 @@ from .data import Batch
 
 KERNEL_RATE = 0.02
 OTHER_RATE = 0.004
+# For a larger kernel, one of Muon's steps would cost more than the batch.
+LARGEST_KERNEL = 200_000
 REPORT_EVERY = 500
 
 
@@ -24,7 +26,8 @@ def fit(
     # Sure answers give vanishing gradients, and denormal arithmetic is several times slower.
     torch.set_flush_denormal(True)
     # Muon reaches a given loss in far fewer steps than Adam, but takes only matrices: the inner kernels.
-    kernels = [parameter for parameter in net.parameters() if parameter.dim() == 4][1:-1]
+    inner = [parameter for parameter in net.parameters() if parameter.dim() == 4][1:-1]
+    kernels = [kernel for kernel in inner if kernel.numel() <= LARGEST_KERNEL]
     others = [
         parameter for parameter in net.parameters() if not any(parameter is kernel for kernel in kernels)
     ]
