@@ -101,8 +101,8 @@ impl Default for Limits {
     fn default() -> Self {
         Self {
             last_warmup_layer: Some(25),
-            edge_floor_mm2: 38.0,
-            deformed_floor_mm2: 34.0,
+            edge_floor_mm2: 35.0,
+            deformed_floor_mm2: 32.0,
             edge_growth_share: 0.25,
             edge_standing_mm2: 8.0,
             longest_step_layers: 10,

@@ -20,6 +20,8 @@ const LEAST_MM2: f32 = 20.0;
 /// A piece this large is a part by itself, however near the next one lies.
 const SOLID_MM2: f32 = 100.0;
 const SCRAP_REACH_MM: f32 = 20.0;
+/// A slump reads as one only in patches, this far apart.
+const SLUMP_REACH_MM: f32 = 12.0;
 
 #[derive(Clone, Debug)]
 pub struct Part {
@@ -76,11 +78,13 @@ impl PartTracker {
             melted.entry(section).or_default().push(cell);
         }
         // A bolt or a shiny wall that a slump has bared looks melted, but never lay in powder.
+        let unpowdered =
+            |cell: Cell| readings[cell].machine + readings[cell].chance(&[Kind::ShortFeed]) >= 0.5;
         let is_bared = |&&cell: &&Cell| {
-            let unpowdered = readings[cell].machine + readings[cell].chance(&[Kind::ShortFeed]) >= 0.5;
-            unpowdered
-                && !middle(layout).contains(layout.centre(cell))
+            let centre = layout.centre(cell);
+            !middle(layout).contains(centre)
                 && !self.identities.has_held(layout, cell)
+                && layout.within(BedBox::around(centre, SLUMP_REACH_MM)).any(unpowdered)
         };
         let mut groups: Vec<Vec<Cell>> = melted.into_values().collect();
         groups.retain(|cells| 2 * cells.iter().filter(is_bared).count() < cells.len());

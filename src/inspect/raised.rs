@@ -16,7 +16,8 @@ pub(super) fn per_cell(readings: &Grid<Reading>, judged: &Grid<bool>) -> Grid<Op
     let layout = readings.layout();
     Grid::from_fn(layout, |cell| {
         let reading = readings[cell];
-        let chance = reading.chance(&[Kind::SuperElevation, Kind::PartDamage]);
+        // A ragged edge can read as debris, and debris that stays and grows is no less in the blade's way.
+        let chance = reading.chance(&[Kind::SuperElevation, Kind::PartDamage, Kind::Debris]);
         let area_mm2 = if chance < FAINTEST { 0.0 } else { chance * reading.cover * layout.cell_mm2() };
         (judged[cell] && reading.machine + reading.chance(&[Kind::ShortFeed]) < 0.5).then_some(area_mm2)
     })

@@ -94,7 +94,7 @@ fn rule_02_a_deformed_part_has_a_lower_floor_and_a_healthy_score_delays_nothing(
             })
             .unwrap()
     };
-    assert!(stop(Some(0.9)) + 3 <= stop(None));
+    assert!(stop(Some(0.9)) < stop(None));
     assert_eq!(stop(Some(0.0)), stop(None));
 }
 

@@ -78,6 +78,13 @@ fn rule_02_a_dark_part_that_reads_as_short_feed_does_not_hide_its_rising_edge() 
 }
 
 #[test]
+fn rule_02_a_ragged_edge_that_reads_as_debris_in_some_layers_still_recurs() {
+    let kind = |layer: u32| if layer.is_multiple_of(2) { Kind::Debris } else { Kind::SuperElevation };
+    let edge = |layer| Sketch::clean().spot(kind(layer), MIDDLE, layer as f32 - 100.0);
+    assert!(Bench::default().run(100..145, edge).is_some());
+}
+
+#[test]
 fn rule_02_a_gap_is_not_growth_and_does_not_hide_later_growth() {
     let mut bench = Bench::default();
     assert_eq!(bench.run(100..120, |_| Sketch::clean()), None);
