@@ -26,12 +26,11 @@ fn the_cadence_is_the_papers_equation_8() {
 }
 
 #[test]
-fn every_part_is_found_on_every_mount_and_nothing_else() {
+fn the_mask_holds_every_part_on_every_mount_and_no_reflection() {
     for mount in [Mount::FillsPicture, Mount::BesideRecoater, Mount::AtAnAngle] {
-        let (build, mut monitor) = (build(Story::Blemished, mount), monitor());
+        let (build, mut monitor) = (build(Story::Healthy, mount), monitor());
         (90..94).for_each(|layer| drop(step(&mut monitor, layer, build.recoat(layer))));
-        monitor.adopt(monitor.segment(93, &build.exposure(93)).unwrap().mask);
-        let parts = step(&mut monitor, 94, build.recoat(94)).findings.parts;
+        let parts = monitor.segment(93, &build.exposure(93)).unwrap().verdict().findings.parts;
         assert_eq!(parts.len(), build.places().len(), "{mount:?}");
         for place in build.places() {
             assert!(
@@ -40,6 +39,12 @@ fn every_part_is_found_on_every_mount_and_nothing_else() {
             );
         }
     }
+}
+
+#[test]
+fn rule_04_a_slump_in_the_exposures_only_warns() {
+    let build = build(Story::Blemished, Mount::AtAnAngle);
+    assert_eq!(stop_layer(&build, 72..=100, Settings::default(), true), None);
 }
 
 #[test]
