@@ -5,7 +5,7 @@ SEED ?= 1
 # Divides every count of tiles and steps, to try the recipes out.
 QUICKER ?= 1
 # Of the first simulated build that `eval` watches. Nothing is tuned on these: give another while working.
-BUILDS_SEED ?= 910000
+BUILDS_SEED ?= 920000
 
 # Without these, glibc hands each large tensor back to the kernel, which doubles the time.
 PYTHON := MALLOC_MMAP_MAX_=0 MALLOC_TRIM_THRESHOLD_=4000000000 PYTHONPATH=models/train $(TRAINER)/bin/python
@@ -48,7 +48,7 @@ models: $(foreach net,smallnet segmenter deformation,$(LAB)/$(net)/all.done)
 
 # The detection figures in docs/figures.md.
 eval: $(foreach set,smallnet segmenter deformation early-onset,$(LAB)/$(set)/folds.done) \
-		$(LAB)/deformation/model1.done $(LAB)/deformation/model2.done $(LAB)/references.done build
+		$(LAB)/references.done build
 	$(LAYERGUARD) eval $(LAB)/report/smallnet $(call real,$(test_squares)) \
 		--models 'held out=$(LAB)/smallnet/folds/without-{}' --models shipped=built-in \
 		--reference 'patch SmallNet=$(LAB)/references/patch-smallnet.txt' \
@@ -58,8 +58,7 @@ eval: $(foreach set,smallnet segmenter deformation early-onset,$(LAB)/$(set)/fol
 	$(LAYERGUARD) eval $(LAB)/report/deformation $(call real,$(test_parts)) \
 		--models 'held out=$(LAB)/deformation/folds/without-{}' \
 		--models 'early onset, held out=$(LAB)/early-onset/folds/without-{}' \
-		--models 'Model3 base=$(LAB)/deformation/base' --models 'Model2 base=$(LAB)/deformation/model2' \
-		--models 'Model1 base=$(LAB)/deformation/model1' --models shipped=built-in
+		--models 'no SLM 280=$(LAB)/deformation/base' --models shipped=built-in
 	$(LAYERGUARD) eval $(LAB)/report/builds --builds $(call count,40) --seed $(BUILDS_SEED)
 	$(TEST) --test product real_builds -- --ignored --nocapture
 	$(PYTHON) -m trainer.bundle $(LAB)/no-slm280 $(LAB)/smallnet/folds/without-slm280 $(LAB)/deformation/base $(LAB)/segmenter/base
@@ -97,11 +96,6 @@ $(LAB)/%/all.done: $(LAB)/%/base.done
 # Trained far longer than its folds can be.
 $(LAB)/smallnet/all.done: $(LAB)/smallnet/set.done
 	$(PYTHON) -m trainer $(@D)/set $(@D)/all --steps $(call count,40000) --seed $(SEED)
-	touch $@
-
-$(LAB)/deformation/model%.done: $(LAB)/deformation/set.done
-	$(PYTHON) -m trainer $(@D)/set $(@D)/model$* --model model$* --without '$(held.deformation)' \
-		--steps $(call count,$(base_steps.deformation)) --seed $(SEED)
 	touch $@
 
 $(LAB)/references.done: | build $(TRAINER)/ready

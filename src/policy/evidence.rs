@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Observation, edges::Edges};
 use crate::{
+    bed::Blindness,
     config::Limits,
     grid::Grid,
     inspect::{Defect, Findings, Kind, reaches_stroke_end},
@@ -42,7 +43,10 @@ impl Evidence {
         if self.blind.is_full() {
             self.blind.pop_front();
         }
-        self.blind.push_back((layer, observation.unseen.is_some())).expect("room was made");
+        // Until powder covers it, the plate may mirror the lamp in places. That is no fault of the monitor.
+        let plate_glares =
+            limits.is_warmup(layer) && matches!(observation.unseen, Some((Blindness::Glare, Some(_))));
+        self.blind.push_back((layer, observation.unseen.is_some() && !plate_glares)).expect("room was made");
 
         let Some(findings) = observation.findings else { return };
         self.edges.add(layer, findings);

@@ -93,8 +93,11 @@ impl Policy {
         // No recoat is asked for while blind: a part may stand raised where it cannot be seen.
         let (Some(judge), None) = (judge, &observation.unseen) else {
             let (blindness, place) = observation.unseen.clone().unwrap_or((Blindness::NoFrame, None));
-            let reason =
-                Reason { place, since: self.now.blind_run().last(), ..Cause::Unseen(blindness).into() };
+            let reason = Reason {
+                place,
+                since: self.now.blind_run().last().or(Some(layer)),
+                ..Cause::Unseen(blindness).into()
+            };
             return Decision::new(State::Blind, reason, None);
         };
         match judge.reason_to_warn() {

@@ -328,6 +328,26 @@ fn rule_11_three_blind_layers_in_a_row_or_five_in_ten_pause_the_build() {
 }
 
 #[test]
+fn rule_11_a_plate_that_glares_in_places_under_the_first_coats_is_blind_but_no_fault() {
+    let build = build(Story::Healthy, Mount::FillsPicture);
+    let states = |first: u32, white_share: f32| {
+        let frame = |layer: u32| {
+            let frame = build.recoat(layer);
+            let white = |x: u32| (x as f32) < white_share * frame.width() as f32;
+            Frame::from_fn(frame.width(), frame.height(), |x, y| {
+                if white(x) && y > 250 { Luma([255]) } else { frame[(x, y)] }
+            })
+        };
+        watch(&mut monitor(), first..=first + 3, frame)
+            .iter()
+            .map(|verdict| verdict.decision.state)
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(states(20, 0.3), [State::Blind; 4]);
+    assert_eq!([states(30, 0.3), states(20, 1.0)], [[State::Blind, State::Blind, State::Stop]; 2]);
+}
+
+#[test]
 fn rule_11_a_site_may_choose_an_alarm_instead() {
     let mut bench = Bench::default();
     bench.limits.on_monitor_fault = OnMonitorFault::Alarm;
