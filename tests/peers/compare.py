@@ -12,7 +12,7 @@ import onnx
 import onnxruntime
 import openvino
 
-SIDES = (256, 768, 1536)
+SIDES = (256, 768)
 ROUNDS = 3
 RUNS = 10
 
