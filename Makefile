@@ -7,6 +7,7 @@ TRAINER := $(CURDIR)/target/trainer
 PEERS := $(CURDIR)/target/peers
 LAYERGUARD := target/release/layerguard
 TEST := LAYERGUARD_DATA=$(abspath $(DATA)) cargo test --release --locked
+CONDA := micromamba create -y -q --override-channels -c conda-forge
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
 .PHONY: build demo test test-trainer test-install lint bench libclang
@@ -34,6 +35,7 @@ test-install: libclang
 lint: libclang $(TRAINER)/ready
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
+	$(TRAINER)/bin/shellcheck .ci/run systemd/debian/* tests/*.sh tests/rig/*.sh
 	$(TRAINER)/bin/ruff check .
 	$(TRAINER)/bin/ruff format --check models tests
 	cd models/train && $(TRAINER)/bin/mypy trainer ../../tests/peers/compare.py
@@ -42,9 +44,14 @@ lint: libclang $(TRAINER)/ready
 bench: build $(PEERS)/ready
 	$(PEERS)/bin/python tests/peers/compare.py $(LAYERGUARD) models/smallnet.onnx
 	$(LAYERGUARD) bench
+	cargo build --release --locked --examples
+	$(TEST) --test cabinet timing -- --ignored --nocapture
 
 # `models`, `eval` and `fine-tune`.
 include models/train/recipes.mk
+
+# `cross`, `deb` and `rig`.
+include board/ship.mk
 
 # The v4l crate generates its bindings with it.
 libclang:
@@ -53,7 +60,7 @@ libclang:
 
 $(TRAINER)/ready: models/train/packages.txt
 	rm -rf $(TRAINER)
-	micromamba create -y -q -p $(TRAINER) --override-channels -c conda-forge -f $<
+	$(CONDA) -p $(TRAINER) -f $<
 	touch $@
 
 $(PEERS)/ready: tests/peers/requirements.txt

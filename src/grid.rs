@@ -56,6 +56,11 @@ impl Layout {
         rows.flat_map(move |row| columns.clone().map(move |column| row * stride + column))
     }
 
+    /// The cell and those that touch it.
+    pub fn around(&self, cell: Cell) -> impl Iterator<Item = Cell> + use<> {
+        self.within(BedBox::around(self.centre(cell), 1.5 * self.cell_mm))
+    }
+
     fn spans(&self, area: BedBox) -> (Range<usize>, Range<usize>) {
         let first_from = |mm: f32, count: usize| ((mm / self.cell_mm - 0.5).ceil() as usize).min(count);
         (
@@ -68,7 +73,7 @@ impl Layout {
     pub fn clusters(&self, member: impl Fn(Cell) -> bool) -> Vec<Vec<Cell>> {
         let mut near = Grid::filled(*self, false);
         for cell in self.cells().filter(|&cell| member(cell)) {
-            near.fill(BedBox::around(self.centre(cell), 1.5 * self.cell_mm), true);
+            self.around(cell).for_each(|cell| near[cell] = true);
         }
         let mut clusters = self.regions(|cell| near[cell]);
         clusters.iter_mut().for_each(|cells| cells.retain(|&cell| member(cell)));

@@ -1,5 +1,5 @@
 //! The `layerguard` program.
 
 fn main() -> std::process::ExitCode {
-    layerguard::cli::main()
+    layerguard::cli::main(std::env::args_os(), &layerguard::devices::Linux)
 }

@@ -24,8 +24,20 @@ pub enum Blindness {
     Noise,
     #[error("frozen, the same picture as before: check the camera")]
     Frozen,
-    #[error("the camera has moved: put it back, or restart to find the bed again")]
+    #[error("the camera has moved: put it back, or start a new build to find the bed again")]
     Moved,
+    #[error("the recoater is over the bed: trigger later")]
+    Recoater,
+    #[error("the laser is burning: leave time for a picture after the recoat")]
+    Laser,
+    #[error("the scene never came to rest: leave time for a picture after the recoat")]
+    Moving,
+    #[error("the layer came before the last one was judged: check the trigger")]
+    Late,
+    #[error("the machine runs, but no layer comes: check the trigger")]
+    NoLayer,
+    #[error("the monitor is not running")]
+    Ended,
     #[error("the picture is {}x{}, not {}x{} as before: check the camera's settings", now.0, now.1, before.0, before.1)]
     Resized { now: (u32, u32), before: (u32, u32) },
     #[error("the picture is {0}x{1}, too small to show a bed")]

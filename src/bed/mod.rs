@@ -5,6 +5,7 @@
 //! sooting window.
 
 mod blindness;
+mod intruders;
 pub mod light;
 mod outline;
 mod resample;
@@ -13,13 +14,13 @@ mod view;
 
 use serde::{Deserialize, Serialize};
 
-use self::sight::Look;
 pub use self::{
     blindness::Blindness,
     outline::Outline,
-    resample::{Mapping, resize},
+    resample::{Mapping, SIDE_LIMITS_MM, resize},
     view::{View, blank},
 };
+use self::{intruders::Intruders, sight::Look};
 use crate::{camera::Frame, geometry::FrameBox};
 
 /// The side of the square of bed pixels for which SmallNet gives one answer.
@@ -28,10 +29,24 @@ pub const CELL_PIXELS: usize = 8;
 const SURVEY_FRAMES: usize = 4;
 const LEAST_FRAME_PIXELS: u32 = 64;
 
+/// What gives the bed its size.
+#[derive(Clone, Copy, Debug)]
+pub enum Ruler {
+    /// Of the camera's frame.
+    PixelMm(f32),
+    BedWidthMm(f32),
+}
+
+impl From<Option<f32>> for Ruler {
+    /// A bed whose pixel size is not given is taken to have the commonest width.
+    fn from(pixel_mm: Option<f32>) -> Self {
+        pixel_mm.map_or(Self::BedWidthMm(250.0), Self::PixelMm)
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Scale {
-    /// Millimetres a pixel of the camera's frame, if known.
-    pub frame_pixel_mm: Option<f32>,
+    pub ruler: Ruler,
     /// Millimetres a pixel that the model was trained at.
     pub bed_pixel_mm: f32,
 }
@@ -48,6 +63,7 @@ pub struct Bed {
     moved: bool,
     /// The last frame's checksum and look. A live sensor's noise never repeats.
     previous: Option<(u32, Look)>,
+    intruders: Intruders,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -90,6 +106,10 @@ impl Bed {
         if previous.is_some_and(|(previous, _)| previous == checksum) {
             return Err(unseen.into_iter().next().map_or(Blindness::Frozen, |(cause, _)| cause));
         }
+        let excluded_mm: Vec<_> = excluded.iter().map(|&area| mapping.bed_box(area)).collect();
+        if unseen.is_empty() {
+            self.intruders.check(&grey, mapping.layout, &excluded_mm, first_coats)?;
+        }
         let view = View::new(&grey, mapping, excluded, unseen)?;
 
         if !surveying {
@@ -108,6 +128,16 @@ impl Bed {
             return self.view(frame, scale, excluded, first_coats);
         }
         Ok(view)
+    }
+
+    /// Why the bed could not be judged if it were recoated now. Any frame will do: bare or melted metal may glare.
+    pub fn check_sight(&self, frame: &Frame, scale: Scale, excluded: &[FrameBox]) -> Result<(), Blindness> {
+        let mut bed = Self { previous: None, ..self.clone() };
+        let unseen = match bed.view(frame, scale, excluded, false) {
+            Err(Blindness::Laser | Blindness::Recoater) => None,
+            view => view?.unseen,
+        };
+        unseen.filter(|(cause, _)| *cause != Blindness::Glare).map_or(Ok(()), |(cause, _)| Err(cause))
     }
 
     /// A post-exposure frame, which teaches nothing about the bed. One from another camera is surveyed alone.

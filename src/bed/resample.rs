@@ -6,15 +6,13 @@ use imageproc::geometric_transformations::Projection;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Blindness, CELL_PIXELS, Outline, Scale};
+use super::{Blindness, CELL_PIXELS, Outline, Ruler, Scale};
 use crate::{
     camera::Frame,
     geometry::{BedBox, FrameBox, corners},
     grid::Layout,
 };
 
-/// The width of a bed whose pixel size is not given.
-pub const ASSUMED_WIDTH_MM: f32 = 250.0;
 pub const SIDE_LIMITS_MM: std::ops::RangeInclusive<f32> = 20.0..=1500.0;
 
 /// Where the bed lies in the frame, and how large it is.
@@ -29,7 +27,10 @@ impl Mapping {
     pub fn new(outline: &Outline, frame_size: (u32, u32), scale: Scale) -> Result<Self, Blindness> {
         let corners = outline.corners(frame_size);
         let (width, height) = size_of(corners);
-        let pixel_mm = scale.frame_pixel_mm.unwrap_or(ASSUMED_WIDTH_MM / width);
+        let pixel_mm = match scale.ruler {
+            Ruler::PixelMm(pixel_mm) => pixel_mm,
+            Ruler::BedWidthMm(width_mm) => width_mm / width,
+        };
         let (width_mm, height_mm) = (width * pixel_mm, height * pixel_mm);
         if !SIDE_LIMITS_MM.contains(&width_mm) || !SIDE_LIMITS_MM.contains(&height_mm) {
             return Err(Blindness::ImpossibleSize { width_mm, height_mm });

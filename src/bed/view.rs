@@ -44,6 +44,8 @@ impl View {
             judged.fill(area, false);
             blank(&mut evened, area, mapping.bed_pixel_mm());
         }
+        // Glare comes last: it is the one cause that a bare plate can excuse.
+        unseen.sort_by_key(|(cause, _)| *cause == Blindness::Glare);
         let unseen = unseen.into_iter().reduce(|(cause, all), (_, area)| (cause, all.union(area)));
         Ok(Self { mapping, evened, judged, unseen })
     }

@@ -78,7 +78,7 @@ fn check_size(width: u32, height: u32) -> Result<(), TooLarge> {
 }
 
 /// `image` fills the missing end of a JPEG with flat grey, which looks like a short feed; strict mode refuses it.
-fn decode_jpeg(file: impl BufRead + Seek) -> Result<DynamicImage> {
+pub(super) fn decode_jpeg(file: impl BufRead + Seek) -> Result<DynamicImage> {
     let damaged =
         |error: DecodeErrors| anyhow!("the JPEG is cut off or damaged ({})", error.to_string().trim());
     let options = DecoderOptions::default().set_max_width(usize::MAX).set_max_height(usize::MAX);

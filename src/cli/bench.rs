@@ -10,8 +10,8 @@ use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
 use crate::{
-    bed::resize,
-    config::{Limits, Settings},
+    bed::{Ruler, resize},
+    config::Settings,
     monitor::Monitor,
     net::{Bundle, Engine, Kernel, Model, Net, Nets},
     sim::{Build, Story},
@@ -102,16 +102,8 @@ impl Bench {
         let build = Build::new(1, Story::Blemished, 100);
         let frames = [80, 81].map(|layer| resize(&build.recoat(layer), None, FRAME_SIZE));
         let nets = Nets::load(None)?;
-        // A stopped monitor skips the policy, so this one never stops.
-        let limits = Limits {
-            edge_floor_mm2: f32::MAX,
-            deformed_floor_mm2: f32::MAX,
-            severe_mm2: f32::MAX,
-            short_feed_layers: usize::MAX,
-            ..Limits::default()
-        };
         let mut monitor =
-            Monitor::new(&nets, Settings { pixel_mm: Some(FRAME_PIXEL_MM), limits, ..Settings::default() });
+            Monitor::new(&nets, Settings { ruler: Ruler::PixelMm(FRAME_PIXEL_MM), ..Settings::default() });
         let timing = self.time(Some(Kernel::fastest()), |run| {
             let (frame, start) = (frames[run as usize % frames.len()].clone(), Instant::now());
             let verdict = monitor.step(100 + run, [Ok(frame)], Duration::ZERO);

@@ -49,18 +49,21 @@ impl Eval {
             .iter()
             .map(|each| each.path.as_deref())
             .find(|path| !path.is_some_and(|path| path.contains("{}")));
-        let nets = || Nets::load(whole.flatten().map(Path::new));
 
         eval::score_nets(&labels, &self.models, &references, &mut report)?;
-        if labels.beds.iter().any(|bed| bed.exposure.is_some()) {
-            prefiltered::evaluate(&nets()?, &labels.beds, &mut report)?;
-        }
-        if let Some(count) = self.builds {
-            let progress = progress_bar(count.into(), "builds");
-            builds::evaluate(&nets()?, self.seed, count as usize, self.layers, &mut report, || {
-                progress.inc(1)
-            })?;
-            progress.finish_and_clear();
+        let has_both_phases = labels.beds.iter().any(|bed| bed.exposure.is_some());
+        if has_both_phases || self.builds.is_some() {
+            let nets = Nets::load(whole.flatten().map(Path::new))?;
+            if has_both_phases {
+                prefiltered::evaluate(&nets, &labels.beds, &mut report)?;
+            }
+            if let Some(count) = self.builds {
+                let progress = progress_bar(count.into(), "builds");
+                builds::evaluate(&nets, self.seed, count as usize, self.layers, &mut report, || {
+                    progress.inc(1)
+                })?;
+                progress.finish_and_clear();
+            }
         }
         let path = report.save()?;
         Ok(writeln!(io::stdout(), "{}\nWrote {}", report.page, path.display())?)

@@ -43,7 +43,7 @@ pub fn positive(text: &str) -> Result<f32, &'static str> {
 impl Options {
     pub fn settings(&self) -> Settings {
         Settings {
-            pixel_mm: self.pixel_size,
+            ruler: self.pixel_size.into(),
             excluded: self.exclude.clone(),
             only_near_parts: self.only_near_parts,
             ..Settings::default()

@@ -6,16 +6,22 @@ mod demo;
 mod eval;
 mod inspect;
 mod judging;
+mod manual;
 mod replay;
+mod run;
 mod simulate;
 
 use std::{
+    ffi::OsString,
     io::{self, Write},
     process::ExitCode,
 };
 
 use clap::{Parser, Subcommand};
+use env_logger::{Env, Target};
 use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::{devices::Board, service::Spool};
 
 /// Watches a laser powder-bed fusion build, and stops the printer before the recoater crashes.
 #[derive(Parser)]
@@ -30,6 +36,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Watch the printer: the service
+    Run(run::Run),
+    /// Open every contact and relay that the service may have left closed
+    OpenOutputs(run::Runtime),
     /// Watch a simulated build go wrong and be stopped
     Demo(demo::Demo),
     /// Judge a recorded build, layer by layer
@@ -44,14 +54,28 @@ enum Command {
     Eval(eval::Eval),
     /// Time a whole layer, or one model, on this machine
     Bench(bench::Bench),
+    /// Write the manual pages and shell completions
+    #[command(hide = true)]
+    Manual(manual::Manual),
 }
 
-pub fn main() -> ExitCode {
-    env_logger::Builder::from_env(env_logger::Env::default().default_filter_or("layerguard=warn"))
-        .format(|out, record| writeln!(out, "{}: {}", record.level().as_str().to_lowercase(), record.args()))
-        .init();
+pub fn main(arguments: impl IntoIterator<Item = OsString>, board: &'static dyn Board) -> ExitCode {
+    let command = Cli::parse_from(arguments).command;
+    // The service must never wait for whatever reads its log.
+    let spool = matches!(command, Command::Run(_)).then(|| Spool::to(io::stderr()));
+    env_logger::Builder::from_env(Env::default().default_filter_or(if spool.is_some() {
+        "layerguard=info"
+    } else {
+        "layerguard=warn"
+    }))
+    .target(spool.clone().map_or(Target::Stderr, |spool| Target::Pipe(Box::new(spool))))
+    .format(|out, record| writeln!(out, "{}: {}", record.level().as_str().to_lowercase(), record.args()))
+    .init();
     let done = |()| ExitCode::SUCCESS;
-    let result = match Cli::parse().command {
+    let result = match command {
+        Command::Run(command) => command.run(board).map(done),
+        Command::OpenOutputs(runtime) => runtime.open_outputs(board).map(done),
+        Command::Manual(command) => command.run().map(done),
         Command::Demo(command) => command.run().map(done),
         Command::Replay(command) => command.run().map(|stopped| ExitCode::from(if stopped { 3 } else { 0 })),
         Command::Inspect(command) => command.run().map(done),
@@ -60,6 +84,7 @@ pub fn main() -> ExitCode {
         Command::Eval(command) => command.run().map(done),
         Command::Bench(command) => command.run().map(done),
     };
+    spool.iter().for_each(Spool::drain);
     result.unwrap_or_else(|error| {
         // A reader such as `head` that has had enough needs no message.
         if error.downcast_ref::<io::Error>().is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) {

@@ -1,11 +1,16 @@
 //! Settings, with the defaults that the documented figures were measured with.
 
-use crate::geometry::FrameBox;
+mod check;
+mod file;
+
+use serde::Deserialize;
+
+pub use self::file::*;
+use crate::{bed::Ruler, geometry::FrameBox};
 
 #[derive(Clone, Debug)]
 pub struct Settings {
-    /// Millimetres a pixel of the camera's frame. Without it the bed is taken to be 250 mm wide.
-    pub pixel_mm: Option<f32>,
+    pub ruler: Ruler,
     /// Never judged.
     pub excluded: Vec<FrameBox>,
     /// Scored by the deformation net, whether or not a part is found there.
@@ -21,7 +26,7 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            pixel_mm: None,
+            ruler: None.into(),
             excluded: Vec::new(),
             asked: Vec::new(),
             scores_parts: true,
@@ -53,7 +58,8 @@ impl Slicing {
 }
 
 /// The policy's numbers. Areas are in mm² and times in layers, so that they mean the same on every machine.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Limits {
     /// Up to this layer the plate may show through.
     pub last_warmup_layer: Option<u32>,
@@ -83,7 +89,8 @@ pub struct Limits {
     pub on_monitor_fault: OnMonitorFault,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum OnMonitorFault {
     /// Stop the build.
     Pause,

@@ -19,6 +19,10 @@ pub enum Kind {
 impl Kind {
     pub const ALL: [Self; 6] =
         [Self::PartDamage, Self::Debris, Self::SuperElevation, Self::ShortFeed, Self::Hopping, Self::Streak];
+
+    pub fn is_wreckage(self) -> bool {
+        matches!(self, Self::PartDamage | Self::Debris)
+    }
 }
 
 /// As it is called on the shop floor.

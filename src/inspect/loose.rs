@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 
 use super::{Kind, Sections, context::middle};
 use crate::{
-    geometry::BedBox,
     grid::{Cell, Grid},
     net::Reading,
 };
@@ -24,22 +23,19 @@ pub(super) struct LooseMetal {
 }
 
 impl LooseMetal {
-    /// After a gap, nothing is known to be new.
-    pub(super) fn forget_before(&mut self, layer: u32) {
-        if self.layer.replace(layer).is_some_and(|last| last.abs_diff(layer) > REMEMBERED_LAYERS.into()) {
-            self.shown = Grid::default();
-        }
-    }
-
     /// The readings, with loose metal as debris.
     pub(super) fn sort(
         &mut self,
+        layer: u32,
         readings: &Grid<Reading>,
         judged: &Grid<bool>,
         exposed: Option<&Sections>,
     ) -> Grid<Reading> {
         let (layout, mut sorted) = (readings.layout(), readings.clone());
-        let has_past = self.shown.layout() == layout;
+        // After a gap, nothing is known to be new.
+        let follows =
+            self.layer.replace(layer).is_some_and(|last| last.abs_diff(layer) <= REMEMBERED_LAYERS.into());
+        let has_past = follows && self.shown.layout() == layout;
         if !has_past {
             self.shown = Grid::filled(layout, 0);
         }
@@ -49,7 +45,7 @@ impl LooseMetal {
         for piece in layout.clusters(|cell| judged[cell] && debris(cell) + lookalike(cell) >= 0.5) {
             let holds_debris = has_past && piece.iter().any(|&cell| debris(cell) >= 0.5);
             for cell in piece {
-                let around = || layout.within(BedBox::around(layout.centre(cell), 1.5 * layout.cell_mm));
+                let around = || layout.around(cell);
                 let off_parts = exposed.is_some_and(|sections| around().all(|cell| sections[cell].is_none()));
                 if (off_parts || holds_debris) && around().all(|cell| self.shown[cell] == 0) {
                     let Reading { kinds, machine, .. } = &mut sorted[cell];

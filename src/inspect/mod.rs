@@ -12,18 +12,28 @@ mod parts;
 pub mod prefilter;
 mod raised;
 
+use serde::{Deserialize, Serialize};
+
 pub use self::{
     context::{in_context, reaches_stroke_end},
     defects::Defect,
     exposed::{PartMask, Sections},
     kind::Kind,
-    parts::{Part, PartTracker},
+    parts::Part,
     raised::{PLACE_MM, raised_around},
 };
+use self::{loose::LooseMetal, parts::PartTracker};
 use crate::{geometry::BedBox, grid::Grid, net::Reading};
 
 /// From this score of the deformation net, a part counts as deformed.
 pub const DEFORMED: f32 = 0.5;
+
+/// The metal that earlier layers showed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tracker {
+    parts: PartTracker,
+    loose_metal: LooseMetal,
+}
 
 /// What one layer shows.
 #[derive(Clone, Debug, Default)]
@@ -45,13 +55,12 @@ impl Findings {
         readings: &Grid<Reading>,
         judged: Grid<bool>,
         exposed: Option<&Sections>,
-        tracker: &mut PartTracker,
+        tracker: &mut Tracker,
     ) -> Self {
-        tracker.loose_metal.forget_before(layer);
         let (readings, bare) = in_context(readings, &judged);
         Self {
-            defects: defects::find(&tracker.loose_metal.sort(&readings, &judged, exposed)),
-            parts: tracker.follow(&readings, &judged, exposed),
+            defects: defects::find(&tracker.loose_metal.sort(layer, &readings, &judged, exposed)),
+            parts: tracker.parts.follow(&readings, &judged, exposed),
             raised_mm2: raised::per_cell(&readings, &judged),
             bare,
             judged,

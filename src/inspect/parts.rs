@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Kind, context::middle, exposed::Sections, identity::Identities, loose::LooseMetal};
+use super::{context::middle, exposed::Sections, identity::Identities};
 use crate::{
     geometry::BedBox,
     grid::{Cell, Grid, Layout},
@@ -41,9 +41,8 @@ impl Part {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct PartTracker {
+pub(super) struct PartTracker {
     credit: Grid<u8>,
-    pub(super) loose_metal: LooseMetal,
     identities: Identities,
 }
 
@@ -70,16 +69,15 @@ impl PartTracker {
         let showing = |cell: Cell| self.credit[cell] >= SIGHTING;
         let section = Grid::from_fn(layout, |cell| {
             let sections = exposed?;
-            let mut beside = layout.within(BedBox::around(layout.centre(cell), 1.5 * layout.cell_mm));
-            sections[cell].or_else(|| showing(cell).then(|| beside.find_map(|cell| sections[cell]))?)
+            sections[cell]
+                .or_else(|| showing(cell).then(|| layout.around(cell).find_map(|cell| sections[cell]))?)
         });
         let mut melted: BTreeMap<u16, Vec<Cell>> = BTreeMap::new();
         for (cell, section) in layout.cells().filter_map(|cell| Some((cell, section[cell]?))) {
             melted.entry(section).or_default().push(cell);
         }
         // A bolt or a shiny wall that a slump has bared looks melted, but never lay in powder.
-        let unpowdered =
-            |cell: Cell| readings[cell].machine + readings[cell].chance(&[Kind::ShortFeed]) >= 0.5;
+        let unpowdered = |cell: Cell| readings[cell].lacks_powder();
         let is_bared = |&&cell: &&Cell| {
             let centre = layout.centre(cell);
             !middle(layout).contains(centre)

@@ -19,7 +19,7 @@ pub(super) fn per_cell(readings: &Grid<Reading>, judged: &Grid<bool>) -> Grid<Op
         // A ragged edge can read as debris, and debris that stays and grows is no less in the blade's way.
         let chance = reading.chance(&[Kind::SuperElevation, Kind::PartDamage, Kind::Debris]);
         let area_mm2 = if chance < FAINTEST { 0.0 } else { chance * reading.cover * layout.cell_mm2() };
-        (judged[cell] && reading.machine + reading.chance(&[Kind::ShortFeed]) < 0.5).then_some(area_mm2)
+        (judged[cell] && !reading.lacks_powder()).then_some(area_mm2)
     })
 }
 

@@ -9,7 +9,7 @@ use crate::{
     bed::{Blindness, View},
     camera::Frame,
     grid::Grid,
-    inspect::{Findings, PartMask, PartTracker},
+    inspect::{Findings, PartMask, Tracker},
     net::Reading,
     policy::{Cause, Decision, State},
 };
@@ -56,7 +56,7 @@ impl Exposure {
             &readings,
             judged.clone(),
             Some(&sections),
-            &mut PartTracker::default(),
+            &mut Tracker::default(),
         );
         let reason = Cause::OnlyExposure { parts: findings.parts.len() }.into();
         Verdict {
@@ -67,6 +67,8 @@ impl Exposure {
             asked: Vec::new(),
             mask_layer: Some(self.mask.layer),
             mapping: Some(*mapping),
+            picture: None,
+            severity: 0.0,
         }
     }
 }

@@ -6,6 +6,7 @@ mod record;
 use std::time::Duration;
 
 use anyhow::Result;
+use image::GrayImage;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -15,9 +16,9 @@ use crate::{
     camera::Frame,
     config::Settings,
     geometry::{BedBox, FrameBox},
-    inspect::{Findings, PartMask, PartTracker, crops, prefilter},
+    inspect::{Findings, PartMask, Tracker, crops, prefilter},
     net::Nets,
-    policy::{Decision, Observation, Policy},
+    policy::{Decision, Observation, Policy, Reason},
 };
 
 pub struct Verdict {
@@ -33,6 +34,10 @@ pub struct Verdict {
     pub mask_layer: Option<u32>,
     /// Where the bed lies in the frame, once it has been found.
     pub mapping: Option<Mapping>,
+    /// The evenly lit bed, if any of it was judged.
+    pub picture: Option<GrayImage>,
+    /// How near the worst edge is to the floor: 1 is there.
+    pub severity: f32,
 }
 
 /// All that is remembered between layers. Its size depends on the bed alone.
@@ -40,10 +45,11 @@ pub struct Verdict {
 pub struct Memory {
     bed: Bed,
     mask: Option<PartMask>,
-    parts: PartTracker,
+    metal: Tracker,
     policy: Policy,
 }
 
+#[derive(Clone)]
 pub struct Monitor<'a> {
     nets: &'a Nets,
     settings: Settings,
@@ -68,16 +74,42 @@ impl<'a> Monitor<'a> {
         let inspected = self
             .best_view(layer, frames)
             .and_then(|view| Ok((self.inspect(layer, &view, &mut asked).map_err(net_failed)?, view)));
-        let (findings, unseen, mapping) = match inspected {
-            Ok((findings, view)) => {
-                (Some(findings), view.unseen.map(|(cause, place)| (cause, Some(place))), Some(view.mapping))
-            }
-            Err(blindness) => (None, Some((blindness, None)), self.memory.bed.mapping()),
+        let (findings, unseen, mapping, picture) = match inspected {
+            Ok((findings, View { mapping, evened, unseen, .. })) => (
+                Some(findings),
+                unseen.map(|(cause, place)| (cause, Some(place))),
+                Some(mapping),
+                Some(evened),
+            ),
+            Err(blindness) => (None, Some((blindness, None)), self.memory.bed.mapping(), None),
         };
         let observation = Observation { findings: findings.as_ref(), unseen };
-        let decision = self.memory.policy.decide(layer, &observation, &self.settings.limits);
-        let mask_layer = self.memory.mask.as_ref().map(|mask| mask.layer);
-        Verdict { layer, time, decision, findings: findings.unwrap_or_default(), asked, mask_layer, mapping }
+        Verdict {
+            layer,
+            time,
+            decision: self.memory.policy.decide(layer, &observation, &self.settings.limits),
+            findings: findings.unwrap_or_default(),
+            asked,
+            mask_layer: self.memory.mask.as_ref().map(|mask| mask.layer),
+            mapping,
+            picture,
+            severity: self.memory.policy.severity(&self.settings.limits),
+        }
+    }
+
+    /// Accepts the place that `reason` names, and gives the next reason to stop in the `latest` layer, if there is one.
+    pub fn acknowledge(&mut self, reason: &Reason, latest: &Findings) -> Option<Reason> {
+        self.memory.policy.acknowledge(reason, latest, &self.settings.limits)
+    }
+
+    /// The part that `reason` names no longer stops the build by rising.
+    pub fn cancel(&mut self, reason: &Reason, latest: &Findings) {
+        self.memory.policy.cancel(reason, latest);
+    }
+
+    /// Why a layer could not be judged from this camera now. It changes nothing.
+    pub fn check_sight(&self, frame: &Frame) -> Result<(), Blindness> {
+        self.memory.bed.check_sight(frame, self.scale(), &self.settings.excluded)
     }
 
     /// Failing a whole view, a partial one; failing that, the last frame's fault.
@@ -93,6 +125,8 @@ impl<'a> Monitor<'a> {
                 .and_then(|frame| self.memory.bed.view(&frame, scale, &self.settings.excluded, first_coats))
             {
                 Ok(view) if view.unseen.is_none() => return Ok(view),
+                // Later frames show melted metal, which would pass for raised.
+                Err(Blindness::Laser) => return best.or(Err(Blindness::Laser)),
                 Err(_) if best.is_ok() => {}
                 other => best = other,
             }
@@ -101,7 +135,7 @@ impl<'a> Monitor<'a> {
     }
 
     fn scale(&self) -> Scale {
-        Scale { frame_pixel_mm: self.settings.pixel_mm, bed_pixel_mm: self.nets.pixel_mm }
+        Scale { ruler: self.settings.ruler, bed_pixel_mm: self.nets.pixel_mm }
     }
 
     fn inspect(
@@ -117,7 +151,7 @@ impl<'a> Monitor<'a> {
             None => smallnet.read(&view.evened, layout)?,
         };
         let mut findings =
-            Findings::new(layer, &readings, view.judged.clone(), exposed.as_ref(), &mut self.memory.parts);
+            Findings::new(layer, &readings, view.judged.clone(), exposed.as_ref(), &mut self.memory.metal);
 
         let deformation = |areas: Vec<BedBox>| {
             let mut cells = areas.iter().flat_map(|area| layout.within(area.grown(layout.cell_mm / 2.0)));

@@ -1,4 +1,4 @@
-//! A model bundle: a manifest, and an int8 file and a self-test for each net. `docs/training.md` has the format.
+//! A model bundle: a manifest, and an int8 file and a self-test for each net. `docs/site-model.md` has the format.
 
 use std::{
     borrow::Cow,

@@ -31,6 +31,10 @@ impl Reading {
         kinds.iter().map(|&kind| self.kinds[kind as usize]).sum()
     }
 
+    pub fn lacks_powder(&self) -> bool {
+        self.machine + self.chance(&[Kind::ShortFeed]) >= 0.5
+    }
+
     /// The paper's P(ERROR).
     pub fn error(&self) -> f32 {
         self.kinds.iter().sum()

@@ -2,7 +2,13 @@
 
 use std::convert::Infallible;
 
-use embedded_graphics::{pixelcolor::Rgb888, prelude::*};
+use embedded_graphics::{
+    mono_font::{MonoFont, MonoTextStyle},
+    pixelcolor::Rgb888,
+    prelude::*,
+    primitives::Rectangle,
+    text::{Baseline, Text},
+};
 use image::{Rgb, RgbImage};
 
 pub struct Picture(pub RgbImage);
@@ -10,6 +16,15 @@ pub struct Picture(pub RgbImage);
 impl Picture {
     pub fn new(size: Size) -> Self {
         Self(RgbImage::new(size.width, size.height))
+    }
+
+    pub fn fill(&mut self, area: Rectangle, colour: Rgb888) {
+        let Ok(()) = self.fill_solid(&area, colour);
+    }
+
+    pub fn write(&mut self, text: &str, top_left: Point, font: &MonoFont, ink: Rgb888) {
+        let Ok(_) =
+            Text::with_baseline(text, top_left, MonoTextStyle::new(font, ink), Baseline::Top).draw(self);
     }
 
     /// As braille characters of 2×4 dots each, which fits the panel into an 80×24 terminal.

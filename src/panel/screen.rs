@@ -1,177 +1,155 @@
-//! The status screen: the state from two metres; what, where and since when from close by.
+//! The screens: the state from two metres; what, where and since when from close by.
 
-use std::{fmt::Write, time::Duration};
+use std::time::Duration;
 
 use embedded_graphics::{
-    mono_font::{
-        MonoFont, MonoTextStyle,
-        iso_8859_1::{FONT_5X8, FONT_6X10, FONT_10X20},
-    },
-    pixelcolor::BinaryColor,
-    prelude::*,
-    primitives::{Line, PrimitiveStyle, Rectangle},
-    text::{Baseline, Text},
+    mono_font::iso_8859_1::FONT_10X20, pixelcolor::Rgb888, prelude::*, primitives::Rectangle,
 };
+use image::imageops;
 
+use super::{
+    Form, Picture,
+    form::{AMBER, BLUE, GREEN, GREY, RED, VIOLET},
+    graphics,
+    words::{self, Label, label},
+};
 use crate::{
-    bed::Blindness,
-    geometry::BedBox,
-    inspect::Kind,
-    monitor::Verdict,
-    policy::{Cause, Reason, State},
+    guard::{Page, Status, Trouble},
+    policy::State,
 };
 
-pub const SIZE: Size = Size::new(128, 64);
-const BANNER: Rectangle = Rectangle::new(Point::zero(), Size::new(128, 22));
-const MAP: Rectangle = Rectangle::new(Point::new(92, 25), Size::new(36, 36));
-const ON: BinaryColor = BinaryColor::On;
+const TURN: Duration = Duration::from_secs(2);
+const ROWS: usize = 4;
 
-/// As many characters as fit beside the map, at up to two bytes each.
-type Label = heapless::String<32>;
-
-macro_rules! label {
-    ($($format:tt)*) => {{
-        let mut label = Label::new();
-        // Text that is too long loses its end, which beats showing nothing.
-        let _ = write!(label, $($format)*);
-        label
-    }};
+/// `now` is on the status's clock.
+pub fn draw(form: &'static Form, status: &Status, now: Duration) -> Picture {
+    let mut screen = Screen { form, status, now, picture: Picture::new(form.size) };
+    screen.banner();
+    screen.strip();
+    let plain = |rows: [&str; ROWS]| rows.map(|row| label!("{row}"));
+    match status.page {
+        Page::State => screen.state(),
+        Page::Trend => graphics::trend(&mut screen.picture, form, form.body(), status),
+        Page::Devices => screen.devices(),
+        Page::NewBuild => screen.rows(plain([
+            "New build? Hold ACK",
+            "for 2 s. It forgets",
+            "all it has seen. Not",
+            "while machine runs.",
+        ])),
+    }
+    screen.picture
 }
 
-pub struct Screen<'a> {
-    /// `None` until the first layer.
-    pub verdict: Option<&'a Verdict>,
-    /// On the verdict's clock.
-    pub now: Duration,
+struct Screen<'a> {
+    form: &'static Form,
+    status: &'a Status,
+    now: Duration,
+    picture: Picture,
 }
 
 impl Screen<'_> {
-    pub fn draw<D: DrawTarget<Color = BinaryColor>>(&self, display: &mut D) -> Result<(), D::Error> {
-        display.clear(BinaryColor::Off)?;
-        self.draw_banner(display)?;
-        self.draw_pulse(display)?;
-        let Some(verdict) = self.verdict else {
-            return write(display, "no build yet", Point::new(0, 25), &FONT_6X10, ON);
-        };
-        for (row, line) in (0..).zip(describe(&verdict.decision.reason)) {
-            write(display, &line, Point::new(0, 23 + 10 * row), &FONT_6X10, ON)?;
-        }
-        draw_map(display, verdict)
+    fn turn(&self) -> usize {
+        (self.now.as_millis() / TURN.as_millis()) as usize
     }
 
-    /// Whatever needs a technician has a lit banner, which reads from further away than any word. A stop's flashes.
-    fn draw_banner<D: DrawTarget<Color = BinaryColor>>(&self, display: &mut D) -> Result<(), D::Error> {
-        let (word, lit) = match self.verdict.map_or(State::Idle, |verdict| verdict.decision.state) {
-            State::Idle => ("IDLE", false),
-            State::Warmup => ("WARM-UP", false),
-            State::Ok => ("OK", false),
-            State::Warn => ("WARN", true),
-            State::Blind => ("BLIND", true),
-            State::Stop => ("STOP", self.now.subsec_millis() < 700),
+    /// Whatever needs a technician has a lit banner, which reads from further away than any word. A stop's flashes,
+    /// and a mode that never stops, or a fault of the box, takes turns with the state.
+    fn banner(&mut self) {
+        let (Form { banner, banner_font, .. }, state) = (*self.form, self.status.state);
+        let is_odd_second = self.now.as_secs() % 2 == 1;
+        let has_fault = self.status.faults.iter().any(|fault| fault.trouble != Trouble::Starting);
+        let (word, colour, lit) = match (words::mode(self.status.mode), state) {
+            (Some(mode), _) if is_odd_second => (mode, VIOLET, true),
+            (_, State::Ok | State::Warmup | State::Idle | State::Waiting) if is_odd_second && has_fault => {
+                ("FAULT", AMBER, true)
+            }
+            (_, State::Stop) => (words::state(state), RED, self.now.subsec_millis() < 750),
+            (_, State::Warn) => (words::state(state), AMBER, true),
+            (_, State::Blind) => (words::state(state), BLUE, true),
+            (_, State::Ok | State::Warmup) => (words::state(state), GREEN, false),
+            (_, State::Idle | State::Waiting) => (words::state(state), GREY, false),
         };
-        let paper = BinaryColor::from(lit);
-        display.fill_solid(&BANNER, paper)?;
+        let (paper, ink) =
+            if lit { (self.form.ink(colour), Rgb888::BLACK) } else { (Rgb888::BLACK, self.form.ink(colour)) };
+        self.picture.fill(banner, paper);
+
+        let mut small = Picture::new(Size::new(74, 20));
+        small.fill(small.bounding_box(), paper);
         // Twice, a pixel apart, for a heavier stroke.
-        for x in [3, 4] {
-            write(display, word, Point::new(x, 2), &FONT_10X20, paper.invert())?;
+        (2..4).for_each(|x| small.write(word, Point::new(x, 1), &FONT_10X20, ink));
+        let factor = banner.size.height / 20;
+        imageops::replace(
+            &mut self.picture.0,
+            &imageops::resize(&small.0, 74 * factor, 20 * factor, imageops::Nearest),
+            0,
+            0,
+        );
+
+        let outcome = &self.status.outcome;
+        let layer = (outcome.state != State::Idle).then(|| label!("layer {}", outcome.layer));
+        let age = outcome.time.map(|time| words::age(self.now.saturating_sub(time)));
+        let Size { width, height } = banner_font.character_size;
+        for (text, top) in [(layer, banner.size.height / 2 - height - 1), (age, banner.size.height / 2 + 1)] {
+            let text = text.unwrap_or_default();
+            let left = banner.size.width as i32 - (factor + width * text.len() as u32) as i32;
+            self.picture.write(&text, Point::new(left, top as i32), banner_font, ink);
         }
-        let Some(verdict) = self.verdict else { return Ok(()) };
-        let age = match self.now.saturating_sub(verdict.time).as_secs() {
-            seconds @ ..100 => label!("{seconds} s ago"),
-            seconds @ ..6000 => label!("{} min ago", seconds / 60),
-            seconds => label!("{} h ago", seconds / 3600),
-        };
-        for (text, y) in [(label!("layer {}", verdict.layer), 2), (age, 12)] {
-            write(display, &text, Point::new(127 - 5 * text.len() as i32, y), &FONT_5X8, paper.invert())?;
-        }
-        Ok(())
     }
 
-    /// A dash that crawls along the bottom edge: a hung program would leave its last screen standing.
-    fn draw_pulse<D: DrawTarget<Color = BinaryColor>>(&self, display: &mut D) -> Result<(), D::Error> {
-        let x = (self.now.as_millis() / 250 % 31) as i32 * 4;
-        display.fill_solid(&Rectangle::new(Point::new(x, 63), Size::new(8, 1)), ON)
-    }
-}
+    /// Its messages take turns, beside a dot that never rests: a hung program would leave its last screen standing.
+    fn strip(&mut self) {
+        let Form { strip, strip_font, .. } = *self.form;
+        let warnings = words::warnings(self.status).map(|text| (text, true));
+        let messages: Vec<_> = warnings.chain(words::hints(self.status).map(|text| (text, false))).collect();
+        let (text, lit) = messages.get(self.turn() % messages.len().max(1)).cloned().unwrap_or_default();
+        let (paper, ink) =
+            if lit { (self.form.ink(AMBER), Rgb888::BLACK) } else { (Rgb888::BLACK, Rgb888::WHITE) };
+        self.picture.fill(strip, paper);
+        self.picture.write(&text, strip.top_left + Point::new(1, 1), strip_font, ink);
 
-fn write<D: DrawTarget<Color = BinaryColor>>(
-    display: &mut D,
-    text: &str,
-    at: Point,
-    font: &MonoFont,
-    ink: BinaryColor,
-) -> Result<(), D::Error> {
-    Text::with_baseline(text, at, MonoTextStyle::new(font, ink), Baseline::Top).draw(display).map(drop)
-}
-
-/// What, how much or what to check, where, and since when: 15 characters each.
-fn describe(reason: &Reason) -> [Label; 4] {
-    let size = |area_mm2: f32| match reason.part {
-        Some(part) => label!("part {part} {area_mm2:.0}mm²"),
-        None => label!("{area_mm2:.0} mm²"),
-    };
-    let (what, detail) = match &reason.cause {
-        Cause::Clear => (label!("no defect seen"), Label::new()),
-        Cause::FirstCoats => (label!("first coats"), Label::new()),
-        Cause::OnlyExposure { .. } => (label!("no recoat seen"), Label::new()),
-        Cause::Deformed => {
-            (label!("deformed"), reason.part.map(|part| label!("part {part}")).unwrap_or_default())
-        }
-        Cause::Seen { kind: Kind::Hopping, area_mm2 } => (label!("blade hopping"), size(*area_mm2)),
-        Cause::Seen { kind, area_mm2 } | Cause::Severe { kind, area_mm2 } => {
-            (label!("{kind}"), size(*area_mm2))
-        }
-        Cause::EdgeRising { area_mm2 } => (label!("edge rising"), size(*area_mm2)),
-        Cause::PowderShort { .. } => (label!("short feed"), label!("check powder")),
-        Cause::Bare => (label!("no powder seen"), label!("check recoater")),
-        Cause::Unseen(blindness) => {
-            (label!("{}", in_brief(blindness).0), label!("{}", in_brief(blindness).1))
-        }
-        Cause::MonitorFault { last, .. } => (label!("monitor fault"), label!("{}", in_brief(last).0)),
-    };
-    let place = reason.place.map(|place| place.centre()).map(|(x, y)| label!("x{x:.0} y{y:.0} mm"));
-    [
-        what,
-        detail,
-        place.unwrap_or_default(),
-        reason.since.map(|since| label!("since {since}")).unwrap_or_default(),
-    ]
-}
-
-fn in_brief(blindness: &Blindness) -> (&'static str, &'static str) {
-    match blindness {
-        Blindness::Dark => ("too dark", "check the lamp"),
-        Blindness::Glare => ("glare", "check the door"),
-        Blindness::NoGrain => ("blurred/covered", "check window"),
-        Blindness::Moved => ("camera moved", "put it back"),
-        Blindness::Frozen => ("picture frozen", "check camera"),
-        Blindness::NoFrame => ("no picture", "check camera"),
-        Blindness::Noise | Blindness::Unreadable(_) => ("bad picture", "check camera"),
-        Blindness::Resized { .. } | Blindness::TooSmall(..) | Blindness::ImpossibleSize { .. } => {
-            ("wrong size", "check settings")
-        }
-        Blindness::AllExcluded => ("all excluded", "check settings"),
-        Blindness::NetFailed(_) => ("program fault", "restart the box"),
+        let half = (strip.size.height / 2 - 1) as i32;
+        let (x, y) = [(0, 0), (1, 0), (1, 1), (0, 1)][(self.now.as_millis() / 250 % 4) as usize];
+        let corner = strip.top_left + Point::new(strip.size.width as i32 - 1 - (2 - x) * half, 1 + y * half);
+        self.picture.fill(Rectangle::new(corner, Size::new_equal(half as u32)), ink);
     }
-}
 
-/// The plate with its parts, and cross-hairs on the place that the reason names.
-fn draw_map<D: DrawTarget<Color = BinaryColor>>(display: &mut D, verdict: &Verdict) -> Result<(), D::Error> {
-    let Some(bed) = verdict.mapping.map(|mapping| mapping.layout.extent()) else { return Ok(()) };
-    let scale = (MAP.size.width - 1) as f32 / bed.width().max(bed.height());
-    let point = |(x, y): (f32, f32)| {
-        MAP.top_left + Point::new((x * scale).round() as i32, (y * scale).round() as i32)
-    };
-    let rectangle = |area: BedBox| {
-        Rectangle::with_corners(point((area.left, area.top)), point((area.right, area.bottom)))
-    };
-    let stroke = PrimitiveStyle::with_stroke(ON, 1);
-    for area in verdict.findings.parts.iter().map(|part| part.place).chain([bed]) {
-        rectangle(area).into_styled(stroke).draw(display)?;
+    fn rows(&mut self, rows: impl IntoIterator<Item = Label>) {
+        let Form { text, text_font, .. } = *self.form;
+        for (row, line) in (0..ROWS as i32).zip(rows) {
+            let top = row * text_font.character_size.height as i32;
+            self.picture.write(&line, text.top_left + Point::new(0, top), text_font, Rgb888::WHITE);
+        }
     }
-    let Some((x, y)) = verdict.decision.reason.place.map(|place| place.centre()) else { return Ok(()) };
-    for (from, to) in [((0.0, y), (bed.right, y)), ((x, 0.0), (x, bed.bottom))] {
-        Line::new(point(from), point(to)).into_styled(stroke).draw(display)?;
+
+    fn state(&mut self) {
+        self.rows(words::reason(self.status));
+        graphics::map(&mut self.picture, self.form, self.status);
+        graphics::photo(&mut self.picture, self.form, self.status);
+        if let Some(area) = self.form.trend {
+            graphics::trend(&mut self.picture, self.form, area, self.status);
+        }
     }
-    display.fill_solid(&Rectangle::with_center(point((x, y)), Size::new(5, 5)), ON)
+
+    fn devices(&mut self) {
+        let warnings: Vec<Label> = words::warnings(self.status).collect();
+        if warnings.is_empty() {
+            return self.rows([
+                label!("armed"),
+                label!("all devices work"),
+                label!("version {}", env!("CARGO_PKG_VERSION")),
+            ]);
+        }
+        let (Form { text, strip_font, .. }, height) = (*self.form, self.form.text_font.character_size.height);
+        let pages: Vec<_> =
+            warnings.chunks((self.form.body().size.height + 1).div_euclid(height) as usize).collect();
+        for (row, line) in (0..).zip(pages[self.turn() % pages.len()]) {
+            self.picture.write(
+                line,
+                text.top_left + Point::new(0, row * height as i32 + 1),
+                strip_font,
+                Rgb888::WHITE,
+            );
+        }
+    }
 }

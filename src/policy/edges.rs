@@ -8,10 +8,11 @@
 use heapless::Deque;
 use serde::{Deserialize, Serialize};
 
+use super::accepted::AGAIN;
 use crate::{
     config::Limits,
     geometry::BedBox,
-    grid::{Cell, Grid},
+    grid::{Cell, Grid, Layout},
     inspect::{DEFORMED, Findings, PLACE_MM, Part, raised_around},
 };
 
@@ -32,9 +33,17 @@ struct Place {
     /// False at the start and after a gap, until the window has filled: the level's next change is not growth.
     continuous: bool,
     since: Option<u32>,
+    /// The level that a technician has accepted.
+    accepted_mm2: f32,
+    /// This cell's metal belongs to a cancelled part.
+    cancelled: bool,
 }
 
 impl Place {
+    fn most_mm2(&self) -> f32 {
+        self.recent_mm2.iter().copied().fold(0.0, f32::max)
+    }
+
     fn times_deformed(&self) -> usize {
         (self.recent_deformed % (1 << self.recent_mm2.len())).count_ones() as usize
     }
@@ -52,9 +61,11 @@ impl Place {
             self.growth_mm2 = (self.growth_mm2 + change).clamp(0.0, level);
             (self.level_mm2, self.continuous) = (level, true);
         }
-        let noticed = self.level_mm2 >= NOTICED_MM2
-            || self.recent_mm2.iter().any(|&area| area >= NOTICED_MM2)
-            || self.times_deformed() > 0;
+        // An edge that has been dressed starts afresh.
+        if self.recent_mm2.is_full() && self.most_mm2() < self.accepted_mm2 / 2.0 {
+            self.accepted_mm2 = 0.0;
+        }
+        let noticed = self.level_mm2.max(self.most_mm2()) >= NOTICED_MM2 || self.times_deformed() > 0;
         self.since = self.since.or(Some(layer)).filter(|_| noticed);
     }
 }
@@ -70,19 +81,23 @@ pub struct Edge {
 pub struct Edges(Grid<Place>);
 
 impl Edges {
+    pub fn layout(&self) -> Layout {
+        self.0.layout()
+    }
+
     pub fn add(&mut self, layer: u32, findings: &Findings) {
         let layout = findings.judged.layout();
         if self.0.layout() != layout {
             self.0 = Grid::filled(layout, Place::default());
         }
         let seen = || layout.cells().filter_map(|cell| Some((cell, findings.raised_mm2[cell]?)));
-        seen().for_each(|(cell, raised_mm2)| self.0[cell].own_mm2 = raised_mm2);
+        for (cell, raised_mm2) in seen() {
+            self.0[cell].own_mm2 = if self.0[cell].cancelled { 0.0 } else { raised_mm2 };
+        }
         let around = raised_around(&Grid::from_fn(layout, |cell| self.0[cell].own_mm2));
         let mut deformed = Grid::filled(layout, false);
         for part in findings.parts.iter().filter(|part| part.deformation >= Some(DEFORMED)) {
-            part.cells.iter().for_each(|&cell| {
-                deformed.fill(BedBox::around(layout.centre(cell), 1.5 * layout.cell_mm), true)
-            });
+            part.cells.iter().flat_map(|&cell| layout.around(cell)).for_each(|cell| deformed[cell] = true);
         }
         seen().for_each(|(cell, _)| self.0[cell].add(around[cell], deformed[cell], layer));
     }
@@ -95,6 +110,42 @@ impl Edges {
         }
     }
 
+    /// Accepts the whole edge that passes through `area`, as it is now. `sudden` damage has yet to show in the level.
+    pub fn accept(&mut self, area: BedBox, sudden: bool) {
+        let layout = self.0.layout();
+        let regions = layout.regions(|cell| self.0[cell].most_mm2() >= NOTICED_MM2);
+        let touches = |cells: &Vec<Cell>| cells.iter().any(|&cell| area.contains(layout.centre(cell)));
+        for cell in regions.into_iter().filter(touches).flatten() {
+            let place = &mut self.0[cell];
+            place.accepted_mm2 = if sudden { place.most_mm2() } else { place.level_mm2 };
+        }
+    }
+
+    /// The raised metal in these cells no longer counts, so a part beside them is watched as closely as before.
+    pub fn cancel(&mut self, cells: &[Cell]) {
+        let layout = self.0.layout();
+        for &cell in cells.iter().filter(|cell| layout.cells().contains(cell)) {
+            self.0[cell].cancelled = true;
+        }
+        let gone = raised_around(&Grid::from_fn(layout, |cell| {
+            if self.0[cell].cancelled { std::mem::take(&mut self.0[cell].own_mm2) } else { 0.0 }
+        }));
+        for cell in layout.cells() {
+            let Place { recent_mm2, level_mm2, .. } = &mut self.0[cell];
+            recent_mm2.iter_mut().chain([level_mm2]).for_each(|area| *area = (*area - gone[cell]).max(0.0));
+        }
+    }
+
+    pub fn is_cancelled(&self, cells: &[Cell]) -> bool {
+        cells.iter().any(|&cell| self.0[cell].cancelled)
+    }
+
+    /// The highest level on the bed, as a share of what would stop the build.
+    pub fn severity(&self, limits: &Limits) -> f32 {
+        let share = |place: &Place| place.level_mm2 / limits.edge_floor_mm2.max(AGAIN * place.accepted_mm2);
+        self.0.layout().cells().map(|cell| share(&self.0[cell])).fold(0.0, f32::max)
+    }
+
     /// An edge that recurs, has grown and has passed the floor.
     pub fn rising(&self, limits: &Limits) -> Option<Edge> {
         self.worst(|place| {
@@ -102,7 +153,8 @@ impl Edges {
             let confirmed =
                 place.times_deformed() >= RECURRENCES && place.level_mm2 >= limits.deformed_floor_mm2;
             let severe = confirmed || place.level_mm2 >= limits.edge_floor_mm2;
-            (place.continuous && grown && severe).then_some(place.level_mm2)
+            (place.continuous && grown && severe && place.level_mm2 >= AGAIN * place.accepted_mm2)
+                .then_some(place.level_mm2)
         })
     }
 

@@ -3,7 +3,11 @@
 use heapless::Deque;
 use serde::{Deserialize, Serialize};
 
-use super::{Observation, edges::Edges};
+use super::{
+    Cause, Observation, Reason,
+    accepted::{AGAIN, Wrecks},
+    edges::Edges,
+};
 use crate::{
     bed::Blindness,
     config::Limits,
@@ -27,6 +31,7 @@ struct Spell {
 pub struct Evidence {
     pub layer: Option<u32>,
     pub edges: Edges,
+    pub wrecks: Wrecks,
     /// Recent layers with a short feed that counts.
     pub short_feeds: Vec<u32>,
     /// The last layers' numbers, and whether each was blind.
@@ -50,10 +55,28 @@ impl Evidence {
 
         let Some(findings) = observation.findings else { return };
         self.edges.add(layer, findings);
+        self.wrecks.add(findings);
         self.add_spells(layer, findings);
         self.short_feeds.retain(|&earlier| earlier.abs_diff(layer) < limits.short_feed_span_layers);
         if !limits.is_warmup(layer) && starving_feed(findings, limits).is_some() {
             self.short_feeds.push(layer);
+        }
+    }
+
+    /// Blindness is never accepted.
+    pub fn accept(&mut self, reason: &Reason, limits: &Limits) {
+        match (&reason.cause, reason.place) {
+            (Cause::EdgeRising { .. }, Some(place)) => self.edges.accept(place, false),
+            (&Cause::Severe { area_mm2, .. }, Some(place)) => {
+                self.wrecks.accept(place, area_mm2);
+                self.edges.accept(place, true);
+            }
+            (Cause::PowderShort { .. }, _) => {
+                let more = ((AGAIN - 1.0) * limits.short_feed_layers as f32).ceil() as usize;
+                self.short_feeds
+                    .drain(..self.short_feeds.len().saturating_sub(limits.short_feed_layers - more));
+            }
+            _ => {}
         }
     }
 

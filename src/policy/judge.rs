@@ -29,8 +29,9 @@ impl Judge<'_> {
 
     fn severe(&self) -> Option<Reason> {
         let defect = self.findings.defects.iter().find(|defect| {
-            matches!(defect.kind, Kind::PartDamage | Kind::Debris)
+            defect.kind.is_wreckage()
                 && defect.area_mm2 * defect.score >= self.limits.severe_mm2
+                && !self.evidence.wrecks.excuse(defect)
         })?;
         Some(self.about(defect, Cause::Severe { kind: defect.kind, area_mm2: defect.area_mm2 }))
     }
@@ -49,8 +50,15 @@ impl Judge<'_> {
     }
 
     pub fn wants_recoat(&self) -> bool {
+        // A cancelled part is no longer in the evidence, but stands in the blade's way all the same.
+        let stands = |defect: &Defect| {
+            defect.kind == Kind::SuperElevation
+                && defect.area_mm2 >= self.limits.edge_standing_mm2
+                && self.evidence.edges.is_cancelled(&defect.cells)
+        };
         self.evidence.short_feeds.last() == Some(&self.layer)
             && self.evidence.edges.standing(self.limits, true).is_none()
+            && !self.findings.defects.iter().any(stands)
     }
 
     /// Whatever is nearest to stopping the build.

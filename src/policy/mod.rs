@@ -6,8 +6,9 @@
 //!                └──▶ blind ◀─┘ ─────────────────────── monitor fault ──────────────────────┘
 //! ```
 //!
-//! Any state can reach `stop` in one layer, and nothing here leaves it.
+//! Any state can reach `stop` in one layer, and only an acknowledgement leaves it.
 
+mod accepted;
 mod edges;
 mod evidence;
 mod judge;
@@ -21,8 +22,12 @@ use crate::{
     bed::Blindness,
     config::{Limits, OnMonitorFault},
     geometry::BedBox,
-    inspect::Findings,
+    grid::{Cell, Grid},
+    inspect::{Findings, Part},
 };
+
+/// A curled edge and its shadow reach this far past what was seen of the part.
+const CANCELLED_MARGIN_MM: f32 = 7.0;
 
 /// One layer, as far as it could be seen. A partly hidden bed has both findings and something unseen.
 pub struct Observation<'a> {
@@ -67,9 +72,6 @@ pub struct Policy {
 
 impl Policy {
     pub fn decide(&mut self, layer: u32, observation: &Observation, limits: &Limits) -> Decision {
-        if let Some(reason) = &self.stop {
-            return Decision::new(State::Stop, reason.clone(), None);
-        }
         if self.now.layer == Some(layer) {
             self.now.clone_from(&self.before);
             self.repeats += 1;
@@ -78,6 +80,9 @@ impl Policy {
             self.repeats = 0;
         }
         self.now.add(layer, observation, limits);
+        if let Some(reason) = &self.stop {
+            return Decision::new(State::Stop, reason.clone(), None);
+        }
 
         let judge =
             observation.findings.map(|findings| Judge { evidence: &self.now, findings, layer, limits });
@@ -108,6 +113,39 @@ impl Policy {
             None if judge.warming_up() => Decision::new(State::Warmup, Cause::FirstCoats.into(), None),
             None => Decision::new(State::Ok, Cause::Clear.into(), None),
         }
+    }
+
+    /// Accepts the place that `reason` names. If the `latest` layer shows another reason to stop, that one stands now.
+    pub fn acknowledge(&mut self, reason: &Reason, latest: &Findings, limits: &Limits) -> Option<Reason> {
+        [&mut self.before, &mut self.now].into_iter().for_each(|evidence| evidence.accept(reason, limits));
+        let judge = |layer| Judge { evidence: &self.now, findings: latest, layer, limits };
+        self.stop = self.now.layer.and_then(|layer| judge(layer).reason_to_stop());
+        self.stop.clone()
+    }
+
+    /// The part that `reason` names, or failing that its place, no longer stops the build by rising.
+    pub fn cancel(&mut self, reason: &Reason, latest: &Findings) {
+        let layout = self.now.edges.layout();
+        let is_named = |part: &&Part| Some(part.id) == reason.part;
+        let mut others = Grid::filled(layout, false);
+        latest
+            .parts
+            .iter()
+            .filter(|part| !is_named(part))
+            .flat_map(|part| &part.cells)
+            .for_each(|&cell| others[cell] = true);
+        let own = latest.parts.iter().filter(is_named).flat_map(|part| part.cells.iter().copied());
+        let cells: Vec<Cell> = own
+            .chain(reason.place.into_iter().flat_map(|place| layout.within(place)))
+            .flat_map(|cell| layout.within(BedBox::around(layout.centre(cell), CANCELLED_MARGIN_MM)))
+            .filter(|&cell| !others[cell])
+            .collect();
+        [&mut self.before, &mut self.now].into_iter().for_each(|evidence| evidence.edges.cancel(&cells));
+    }
+
+    /// How near the worst edge is to the floor: 1 is there.
+    pub fn severity(&self, limits: &Limits) -> f32 {
+        self.now.edges.severity(limits)
     }
 
     fn monitor_fault(&self, observation: &Observation, limits: &Limits) -> Option<Reason> {

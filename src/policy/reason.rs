@@ -15,10 +15,13 @@ pub enum State {
     Warn,
     Stop,
     Blind,
+    /// In a build, but no layer has come for a while. Only the service says this.
+    Waiting,
 }
 
 impl State {
-    pub const ALL: [Self; 6] = [Self::Idle, Self::Warmup, Self::Ok, Self::Warn, Self::Stop, Self::Blind];
+    pub const ALL: [Self; 7] =
+        [Self::Idle, Self::Warmup, Self::Ok, Self::Warn, Self::Stop, Self::Blind, Self::Waiting];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -28,6 +31,7 @@ impl State {
             Self::Warn => "warn",
             Self::Stop => "stop",
             Self::Blind => "blind",
+            Self::Waiting => "waiting",
         }
     }
 }
@@ -64,6 +68,23 @@ pub enum Cause {
         blind_layers: u32,
         last: Blindness,
     },
+    NoBuild,
+    NoNewLayer,
+    /// The latch or the memory could not be read or written, so a stop or evidence may have been lost.
+    StoreFailed,
+    Crashes,
+}
+
+impl Cause {
+    /// Whether cancelling a part is an answer to it.
+    pub fn is_about_a_part(&self) -> bool {
+        match self {
+            Self::Seen { kind, .. } | Self::Severe { kind, .. } => {
+                matches!(kind, Kind::SuperElevation | Kind::PartDamage)
+            }
+            cause => matches!(cause, Self::Deformed | Self::EdgeRising { .. }),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -82,6 +103,13 @@ impl From<Cause> for Reason {
 
 impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.write(f, self.place)
+    }
+}
+
+impl Reason {
+    /// With its place worded by the caller.
+    pub fn write(&self, f: &mut fmt::Formatter<'_>, place: Option<impl fmt::Display>) -> fmt::Result {
         if let Some(part) = self.part {
             write!(f, "part {part}: ")?;
         }
@@ -107,13 +135,20 @@ impl fmt::Display for Reason {
             Cause::Bare => {
                 ("bare plate or machinery in view".into(), Some("check the coat and the recoater"))
             }
+            Cause::NoBuild => ("no build yet".into(), None),
+            Cause::NoNewLayer => ("no new layer".into(), None),
+            Cause::StoreFailed => (
+                "the stored state cannot be read or written, so a stop may have been lost".into(),
+                Some("look at the bed, and check the disk"),
+            ),
+            Cause::Crashes => ("the program crashed three times in ten minutes".into(), Some("read its log")),
             Cause::Unseen(blindness) => (blindness.to_string(), None),
             Cause::MonitorFault { blind_layers, last } => {
                 (format!("monitor fault, {blind_layers} layers unseen; {last}"), None)
             }
         };
         f.write_str(&what)?;
-        self.place.map_or(Ok(()), |place| write!(f, ", {place}"))?;
+        place.map_or(Ok(()), |place| write!(f, ", {place}"))?;
         self.since.map_or(Ok(()), |since| write!(f, ", since layer {since}"))?;
         advice.map_or(Ok(()), |advice| write!(f, "; {advice}"))
     }

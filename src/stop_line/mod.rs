@@ -1,9 +1,18 @@
-//! The line to the printer's controller. `docs/serial-protocol.md` specifies it.
+//! The three lines to the printer's controller: GPIO contacts, a Modbus relay, and `docs/serial-protocol.md`.
 
 mod codec;
+mod contacts;
+mod modbus;
+mod read_back;
+mod relay;
 mod sender;
+mod serial;
 
 pub use self::{
-    codec::{Decoder, Fault, Line, Message, Notice, Packet, Text},
+    codec::{BadLine, Decoder, Line, Message, Notice, Packet, Text},
+    contacts::Contacts,
+    modbus::Request,
+    relay::Relay,
     sender::{HEARTBEAT, Sender},
+    serial::SerialLine,
 };

@@ -1,62 +1,142 @@
-//! Which messages go out, and when. Time is an argument.
+//! Our side of the serial line: which packets go out and when, and what those that come in mean. Time is an argument.
 
 use std::time::Duration;
 
-use super::{Message, Notice, Packet, Text};
-use crate::policy::{Action, Decision, State};
+use heapless::HistoryBuf;
+
+use super::{Decoder, Message, Notice, Packet, Text};
+use crate::{
+    guard::{Status, Trouble},
+    policy::{Action, State},
+    trigger::Signal,
+};
 
 pub const HEARTBEAT: Duration = Duration::from_millis(500);
+/// A controller that has acknowledged nothing for this long is not listening.
+const SILENCE: Duration = Duration::from_secs(2);
+/// So many bad lines in so long a time are noise.
+const NOISY_LINES: usize = 3;
+const NOISY_SPAN: Duration = Duration::from_secs(5);
+/// So many stray bytes count as a bad line.
+const STRAY_BYTES: u32 = 16;
 
+/// What tells one notice of a kind from the next: a stop's number, a layer's time, or whether a warning would stop.
+type Occasion = u128;
+
+/// A notice is sent until it is acknowledged, or no longer holds.
 #[derive(Debug)]
-pub struct Sender {
-    next_sequence: u16,
-    layer: u32,
-    state: State,
-    last_beat: Option<Duration>,
+struct Pending {
+    occasion: Occasion,
+    packet: Packet,
+    /// `None` once it is acknowledged.
+    due: Option<Duration>,
 }
 
-impl Default for Sender {
-    fn default() -> Self {
-        Self { next_sequence: 0, layer: 0, state: State::Idle, last_beat: None }
-    }
+#[derive(Debug, Default)]
+pub struct Sender {
+    next_sequence: u16,
+    pending: [Option<Pending>; 4],
+    last_beat: Option<(Duration, Message, Option<Duration>)>,
+    decoder: Decoder,
+    last_signal: Option<Packet>,
+    last_answer: Option<Duration>,
+    bad_lines: HistoryBuf<Duration, NOISY_LINES>,
+    stray_bytes: u32,
 }
 
 impl Sender {
-    /// The packets for one layer's decision: its actions first, then a warning if one begins.
+    /// The packets that are due, the most urgent first.
     #[must_use]
-    pub fn report(&mut self, layer: u32, decision: &Decision) -> heapless::Vec<Packet, 3> {
-        let notice = || Notice {
-            layer,
-            place: decision
-                .reason
-                .place
-                .map(|place| place.centre())
-                .map(|(x, y)| (x.round() as u16, y.round() as u16)),
-            text: Text::new(&decision.reason.to_string().replace('²', "2")),
-        };
-        let actions = decision.actions.iter().map(|action| match action {
-            Action::Stop => Message::Stop(notice()),
-            Action::Recoat => Message::Recoat(notice()),
-            Action::Alarm => Message::Alarm(notice()),
-        });
-        let warning =
-            (decision.state == State::Warn && self.state != State::Warn).then(|| Message::Warn(notice()));
-        (self.layer, self.state) = (layer, decision.state);
-        actions.chain(warning).map(|message| self.number(message)).collect()
+    pub fn poll(&mut self, status: &Status, now: Duration) -> heapless::Vec<Packet, 5> {
+        let layer_time = status.outcome.time.unwrap_or_default().as_nanos();
+        let notices: [(bool, Occasion, fn(Notice) -> Message); 4] = [
+            (status.state == State::Stop, status.latch.stops.into(), Message::Stop),
+            (status.roles.recoat, layer_time, Message::Recoat),
+            (status.outcome.actions.contains(&Action::Alarm), layer_time, Message::Alarm),
+            (status.state == State::Warn || status.would_stop, status.would_stop.into(), Message::Warn),
+        ];
+        let mut packets = heapless::Vec::new();
+        for (index, (holds, occasion, message)) in notices.into_iter().enumerate() {
+            self.pending[index].take_if(|pending| !holds || pending.occasion != occasion);
+            if holds && self.pending[index].is_none() {
+                let text = Text::new(&status.to_string().replace('²', "2"));
+                let packet = self.number(
+                    message(Notice { layer: status.layer(), place: status.place_mm(), text }),
+                    status,
+                );
+                self.pending[index] = Some(Pending { occasion, packet, due: Some(now) });
+            }
+            if let Some(pending) =
+                self.pending[index].as_mut().filter(|pending| pending.due.is_some_and(|due| now >= due))
+            {
+                pending.due = Some(now + HEARTBEAT);
+                packets.extend([Packet { mode: Some(status.mode), ..pending.packet.clone() }]);
+            }
+        }
+        packets.extend(self.beat(status, now));
+        packets
     }
 
-    /// A heartbeat, if one is due. It repeats the state, so a stop whose own line was lost still arrives.
-    #[must_use]
-    pub fn tick(&mut self, now: Duration) -> Option<Packet> {
-        self.last_beat.is_none_or(|last| now.saturating_sub(last) >= HEARTBEAT).then(|| {
-            self.last_beat = Some(now);
-            self.number(Message::Heartbeat { layer: self.layer, state: self.state })
+    /// It repeats the state, so a stop whose own line was lost still arrives. A new verdict does not wait its turn.
+    fn beat(&mut self, status: &Status, now: Duration) -> Option<Packet> {
+        let Status { state, roles, outcome, .. } = status;
+        let beat = Message::Heartbeat {
+            layer: outcome.layer,
+            state: *state,
+            permit: roles.permit,
+            healthy: roles.healthy,
+        };
+        let is_due = self.last_beat.as_ref().is_none_or(|(at, last, verdict)| {
+            now.saturating_sub(*at) >= HEARTBEAT || *last != beat || *verdict != outcome.time
+        });
+        (is_due && status.is_live(now)).then(|| {
+            self.last_beat = Some((now, beat.clone(), outcome.time));
+            self.number(beat, status)
         })
     }
 
-    fn number(&mut self, message: Message) -> Packet {
+    /// Gives the acknowledgement of a signal that this byte ends, and the signal unless it is a repeat.
+    #[must_use]
+    pub fn receive(&mut self, byte: u8, status: &Status, now: Duration) -> Option<(Packet, Option<Signal>)> {
+        let is_stray = self.decoder.is_between_lines() && !b"$\r\n".contains(&byte);
+        self.stray_bytes = (self.stray_bytes + u32::from(is_stray)) % STRAY_BYTES;
+        let line = self.decoder.push(byte);
+        if matches!(line, Some(Err(_))) || is_stray && self.stray_bytes == 0 {
+            self.bad_lines.write(now);
+        }
+        let packet = line?.ok()?;
+        let signal = match packet.message {
+            Message::Layer { layer } => Signal::Recoated { layer: Some(layer) },
+            Message::Exposed => Signal::Exposed,
+            Message::Running(running) => Signal::Running(running),
+            Message::Build { .. } => Signal::NewBuild,
+            // Ours carry a mode: a line that echoes must not pass for a controller.
+            Message::Ack { sequence } if packet.mode.is_none() => {
+                self.last_answer = Some(now);
+                let named =
+                    self.pending.iter_mut().flatten().filter(|pending| pending.packet.sequence == sequence);
+                named.for_each(|pending| pending.due = None);
+                return None;
+            }
+            _ => return None,
+        };
+        let answer = self.number(Message::Ack { sequence: packet.sequence }, status);
+        let is_repeat = self.last_signal.replace(packet.clone()) == Some(packet);
+        Some((answer, (!is_repeat).then_some(signal)))
+    }
+
+    pub fn trouble(&self, now: Duration) -> Option<Trouble> {
+        let is_recent = |at: Duration, span: Duration| now.saturating_sub(at) < span;
+        if self.bad_lines.is_full() && self.bad_lines.iter().all(|&at| is_recent(at, NOISY_SPAN)) {
+            Some(Trouble::Noise)
+        } else {
+            self.last_answer.is_none_or(|at| !is_recent(at, SILENCE)).then_some(Trouble::NoAnswer)
+        }
+    }
+
+    fn number(&mut self, message: Message, status: &Status) -> Packet {
         let sequence = self.next_sequence;
         self.next_sequence = sequence.wrapping_add(1);
-        Packet { sequence, message }
+        Packet { sequence, message, mode: Some(status.mode) }
     }
 }

@@ -1,14 +1,14 @@
 //! Finding the bed.
 
 use layerguard::{
-    bed::{Bed, Outline, Scale},
+    bed::{Bed, Outline, Ruler, Scale},
     geometry::FrameBox,
     sim::{Build, Mount, Story},
 };
 
 use crate::support::build;
 
-const SCALE: Scale = Scale { frame_pixel_mm: None, bed_pixel_mm: 1.0 / 3.0 };
+const SCALE: Scale = Scale { ruler: Ruler::BedWidthMm(250.0), bed_pixel_mm: 1.0 / 3.0 };
 
 #[test]
 fn the_bed_is_found_beside_a_recoater_and_at_an_angle() {
@@ -66,7 +66,7 @@ fn a_given_pixel_size_sets_the_beds_size() {
         |scale| Bed::default().view(&frame, scale, &[], false).unwrap().mapping.layout.extent().width();
     assert!((width_mm(SCALE) - 250.0).abs() < 1.5);
     assert!(
-        (width_mm(Scale { frame_pixel_mm: Some(0.1), ..SCALE }) - 0.1 * frame.width() as f32).abs() < 1.5
+        (width_mm(Scale { ruler: Ruler::PixelMm(0.1), ..SCALE }) - 0.1 * frame.width() as f32).abs() < 1.5
     );
 }
 

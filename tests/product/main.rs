@@ -1,11 +1,15 @@
 //! The product's tests, in one binary so that tract is linked once.
 
+mod accepting;
 mod bad_input;
 mod bed;
 mod bundle;
+mod cameras;
 mod commands;
+mod config;
 mod deformation;
 mod exposure;
+mod guard;
 mod lab;
 mod panel;
 mod parts;

@@ -5,8 +5,9 @@ use std::{fs, ops::RangeInclusive, path::PathBuf};
 use image::{Luma, imageops};
 use imageproc::map::map_pixels;
 use layerguard::{
-    camera::{Frame, folder::Recording},
+    camera::{Frame, file::read_frame, folder::Recording},
     monitor::Record,
+    policy::State,
 };
 use serde_json::Value;
 use tempfile::{TempDir, tempdir};
@@ -201,4 +202,20 @@ fn concept_m2_short_feeds_and_debris_are_found_where_they_are() {
         area.is_some()
     });
     assert_eq!(found, [true; 5]);
+}
+
+#[test]
+#[ignore = "needs real pictures"]
+fn eos_torino_frames_with_the_laser_or_the_recoater_are_not_judged() {
+    let refused = |folder: &str, numbers: &[u32]| -> Vec<u32> {
+        let is_blind = |number: &u32| {
+            let frame = read_frame(&data(&format!("eos-torino/{folder}/Image{number}.jpg"))).unwrap();
+            step(&mut monitor(), 100, frame).decision.state == State::Blind
+        };
+        numbers.iter().copied().filter(is_blind).collect()
+    };
+    let (laser, recoater) = ([0, 4, 6, 9, 10, 14, 23, 28, 30, 34, 36, 38, 39, 42, 47], [15, 17, 25]);
+    assert_eq!([refused("defects", &laser), refused("defects", &recoater)], [&laser[..], &recoater]);
+    assert!(refused("clean", &[1, 4, 7, 12, 15, 18, 20, 23, 26]).is_empty());
+    assert!(refused("defects", &[1, 3, 11, 13, 16, 19, 21, 22, 27, 32, 33, 37, 41, 43, 45, 46]).is_empty());
 }

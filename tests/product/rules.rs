@@ -348,6 +348,21 @@ fn rule_11_a_plate_that_glares_in_places_under_the_first_coats_is_blind_but_no_f
 }
 
 #[test]
+fn rule_11_a_glaring_plate_does_not_excuse_a_dark_region() {
+    let build = build(Story::Healthy, Mount::FillsPicture);
+    let frame = |layer: u32| {
+        let frame = build.recoat(layer);
+        let quarter = frame.width() / 4;
+        Frame::from_fn(frame.width(), frame.height(), |x, y| match (x / quarter, y / quarter) {
+            (1, 1) => Luma([255]),
+            (2, 2) => Luma([0]),
+            _ => frame[(x, y)],
+        })
+    };
+    assert_eq!(stop(&watch(&mut monitor(), 20..=24, frame)).map(|verdict| verdict.layer), Some(22));
+}
+
+#[test]
 fn rule_11_a_site_may_choose_an_alarm_instead() {
     let mut bench = Bench::default();
     bench.limits.on_monitor_fault = OnMonitorFault::Alarm;

@@ -5,9 +5,9 @@ use layerguard::{
     config::Limits,
     geometry::BedBox,
     grid::{Grid, Layout},
-    inspect::{Findings, Kind, PartTracker, Sections},
+    inspect::{Findings, Kind, Sections, Tracker},
     net::Reading,
-    policy::{Decision, Observation, Policy, State},
+    policy::{Decision, Observation, Policy, Reason, State},
 };
 
 const LAYOUT: Layout = Layout { columns: 40, rows: 40, cell_mm: 8.0 / 3.0 };
@@ -101,7 +101,8 @@ impl Sketch {
 pub struct Bench {
     pub limits: Limits,
     policy: Policy,
-    tracker: PartTracker,
+    tracker: Tracker,
+    latest: Option<(Findings, Reason)>,
 }
 
 impl Bench {
@@ -120,7 +121,21 @@ impl Bench {
     pub fn decide(&mut self, layer: u32, sketch: &Sketch) -> Decision {
         let findings = self.findings(layer, sketch);
         let unseen = sketch.hidden.map(|area| (Blindness::Dark, Some(area)));
-        self.policy.decide(layer, &Observation { findings: Some(&findings), unseen }, &self.limits)
+        let decision =
+            self.policy.decide(layer, &Observation { findings: Some(&findings), unseen }, &self.limits);
+        self.latest = Some((findings, decision.reason.clone()));
+        decision
+    }
+
+    /// Gives the next reason to stop in the same layer.
+    pub fn acknowledge(&mut self) -> Option<Reason> {
+        let (findings, reason) = self.latest.as_mut().unwrap();
+        self.policy.acknowledge(reason, findings, &self.limits).inspect(|next| *reason = next.clone())
+    }
+
+    pub fn cancel(&mut self) {
+        let (findings, reason) = self.latest.as_ref().unwrap();
+        self.policy.cancel(reason, findings);
     }
 
     /// The layer that stops the build.

@@ -1,25 +1,24 @@
 //! The serial protocol, from both ends.
 
-use std::time::Duration;
-
 use layerguard::{
-    inspect::Kind,
-    policy::State,
+    guard::{Mode, Trouble},
+    policy::{Action, Cause, State},
     sim::{Controller, Halt},
-    stop_line::{Decoder, Fault, HEARTBEAT, Message, Notice, Packet, Sender, Text},
+    stop_line::{BadLine, Decoder, HEARTBEAT, Message, Notice, Packet, Request, Sender, Text},
+    trigger::Signal,
 };
 use proptest::{collection::vec, prelude::*, test_runner::RngSeed};
 
-use crate::sketch::{Bench, MIDDLE, Sketch};
+use crate::guard::Post;
 
-fn decode(bytes: &[u8]) -> Vec<Result<Packet, Fault>> {
+fn decode(bytes: &[u8]) -> Vec<Result<Packet, BadLine>> {
     let mut decoder = Decoder::default();
     bytes.iter().filter_map(|&byte| decoder.push(byte)).collect()
 }
 
-fn stop(text: &str) -> Packet {
+fn longest(text: &str) -> Packet {
     let notice = Notice { layer: u32::MAX, place: Some((u16::MAX, u16::MAX)), text: Text::new(text) };
-    Packet { sequence: u16::MAX, message: Message::Stop(notice) }
+    Packet { sequence: u16::MAX, message: Message::Recoat(notice), mode: Some(Mode::Observe) }
 }
 
 #[test]
@@ -37,7 +36,7 @@ fn every_example_in_the_manual_decodes_and_encodes_to_itself() {
 
 #[test]
 fn no_flipped_bit_turns_into_another_message() {
-    let packet = stop("edge rising");
+    let packet = longest("edge rising");
     let line = packet.encode();
     for bit in 0..line.len() * 8 {
         let mut bytes = line.as_bytes().to_vec();
@@ -48,7 +47,7 @@ fn no_flipped_bit_turns_into_another_message() {
 
 #[test]
 fn an_endless_line_is_dropped_once() {
-    assert_eq!(decode(&[b"$".as_slice(), &[b'x'; 5000], b"\r\n"].concat()), [Err(Fault::TooLong)]);
+    assert_eq!(decode(&[b"$".as_slice(), &[b'x'; 5000], b"\r\n"].concat()), [Err(BadLine::TooLong)]);
 }
 
 proptest! {
@@ -56,7 +55,7 @@ proptest! {
 
     #[test]
     fn any_text_stays_text_after_any_noise(text in "[$*,%\r\n²é日a-z ]{0,300}", noise in vec(any::<u8>(), 0..400)) {
-        let packet = stop(&text);
+        let packet = longest(&text);
         let line = packet.encode();
         prop_assert!(line.is_ascii() && line.matches(['$', '*', '\n']).count() == 3);
         let decoded: Vec<Packet> = decode(&[&noise, line.as_bytes()].concat()).into_iter().flatten().collect();
@@ -64,40 +63,99 @@ proptest! {
     }
 }
 
-#[test]
-fn heartbeats_keep_time_and_sequence_numbers_wrap() {
-    let mut sender = Sender::default();
-    let beats: Vec<Packet> = (0..140_000).filter_map(|tick| sender.tick(HEARTBEAT / 2 * tick)).collect();
-    assert_eq!(beats.len(), 70_000);
-    assert!(beats.windows(2).all(|pair| pair[1].sequence == pair[0].sequence.wrapping_add(1)));
-    assert_eq!(beats[0].message, Message::Heartbeat { layer: 0, state: State::Idle });
+fn hear(sender: &mut Sender, post: &Post, bytes: &[u8]) -> Vec<(Packet, Option<Signal>)> {
+    bytes.iter().filter_map(|&byte| sender.receive(byte, &post.status(), post.now)).collect()
+}
+
+/// What is sent in so many tenths of a second.
+fn sent(sender: &mut Sender, post: &mut Post, tenths: u32) -> Vec<Packet> {
+    let tick = |_| {
+        post.wait(0.1);
+        sender.poll(&post.status(), post.now)
+    };
+    (0..tenths).flat_map(tick).collect()
 }
 
 #[test]
-fn the_controller_halts_on_a_stop_even_if_its_line_is_lost() {
-    let mut sender = Sender::default();
-    let packets =
-        sender.report(50, &Bench::default().decide(50, &Sketch::clean().spot(Kind::Debris, MIDDLE, 90.0)));
-    let halt_after = |packet: &Packet| {
-        let mut controller = Controller::default();
-        controller.receive(packet.encode().as_bytes(), Duration::ZERO);
-        controller.recoat(Duration::ZERO).unwrap_err()
-    };
-    assert!(
-        matches!(halt_after(&packets[0]), Halt::Told(notice) if notice.layer == 50 && notice.place == Some((53, 53)))
+fn heartbeats_keep_time_and_sequence_numbers_wrap() {
+    let beats = sent(&mut Sender::default(), &mut Post::new(), 350_000);
+    assert_eq!(beats.len(), 70_000);
+    assert!(beats.windows(2).all(|pair| pair[1].sequence == pair[0].sequence.wrapping_add(1)));
+    assert_eq!(
+        beats[0].message,
+        Message::Heartbeat { layer: 0, state: State::Idle, permit: true, healthy: true }
     );
-    assert_eq!(halt_after(&sender.tick(Duration::ZERO).unwrap()), Halt::SawStopState);
+}
+
+#[test]
+fn a_stop_is_sent_until_it_is_acknowledged_and_the_beat_alone_halts_too() {
+    let (mut sender, mut post, mut controller) = (Sender::default(), Post::new(), Controller::default());
+    post.layer(50, State::Stop, Cause::EdgeRising { area_mm2: 36.0 });
+    let packets = sent(&mut sender, &mut post, 20);
+    let stops: Vec<_> = packets.iter().filter(|packet| matches!(packet.message, Message::Stop(_))).collect();
+    assert_eq!(stops, [&packets[0]; 4]);
+
+    controller.receive(packets[1].encode().as_bytes(), post.now);
+    assert_eq!(controller.recoat(post.now), Err(Halt::NoPermit(State::Stop)));
+    let answers = controller.receive(packets[0].encode().as_bytes(), post.now);
+    assert!(matches!(controller.recoat(post.now), Err(Halt::Told(notice)) if notice.layer == 50));
+    hear(&mut sender, &post, answers[0].1.as_bytes());
+    assert!(
+        sent(&mut sender, &mut post, 20)
+            .iter()
+            .all(|packet| matches!(packet.message, Message::Heartbeat { .. }))
+    );
 }
 
 #[test]
 fn the_controller_recoats_again_when_asked_and_halts_on_silence() {
-    let (mut controller, now) = (Controller::default(), Duration::ZERO);
-    let layer = (0..30).map(|_| controller.recoat(now).unwrap()).last().unwrap();
-    for packet in Sender::default()
-        .report(layer, &Bench::default().decide(layer, &Sketch::clean().strip(Kind::ShortFeed, 60.0)))
-    {
-        controller.receive(packet.encode().as_bytes(), now);
+    let (mut sender, mut post, mut controller) = (Sender::default(), Post::new(), Controller::default());
+    assert_eq!(controller.recoat(post.now), Ok(1));
+    post.layer_with(1, State::Warn, Cause::Bare, Some(Action::Recoat));
+    for packet in sent(&mut sender, &mut post, 1) {
+        controller.receive(packet.encode().as_bytes(), post.now);
     }
-    assert_eq!([controller.recoat(now), controller.recoat(now)], [Ok(layer), Ok(layer + 1)]);
-    assert_eq!(controller.recoat(HEARTBEAT * 4), Err(Halt::Silence));
+    assert_eq!([controller.recoat(post.now), controller.recoat(post.now)], [Ok(1), Ok(2)]);
+    assert_eq!(controller.recoat(post.now + HEARTBEAT * 4), Err(Halt::Silence));
+}
+
+#[test]
+fn a_signal_that_is_sent_again_is_acknowledged_again_but_counts_once() {
+    let (mut sender, post, mut controller) = (Sender::default(), Post::new(), Controller::default());
+    let [first, second] = [(); 2].map(|()| controller.say(Message::Layer { layer: 7 }).encode());
+    let heard = hear(&mut sender, &post, format!("{first}{first}{second}").as_bytes());
+    let (signal, ack) = (Some(Signal::Recoated { layer: Some(7) }), |sequence| Message::Ack { sequence });
+    let heard: Vec<_> = heard.into_iter().map(|(answer, signal)| (answer.message, signal)).collect();
+    assert_eq!(heard, [(ack(1), signal), (ack(1), None), (ack(2), signal)]);
+}
+
+#[test]
+fn a_line_that_only_echoes_is_no_controller() {
+    let (mut sender, mut post) = (Sender::default(), Post::new());
+    let echo = Packet { sequence: 3, message: Message::Ack { sequence: 0 }, mode: Some(Mode::Armed) };
+    for packet in sent(&mut sender, &mut post, 10).into_iter().chain([echo.clone()]) {
+        hear(&mut sender, &post, packet.encode().as_bytes());
+    }
+    assert_eq!(sender.trouble(post.now), Some(Trouble::NoAnswer));
+    hear(&mut sender, &post, Packet { mode: None, ..echo }.encode().as_bytes());
+    assert_eq!(sender.trouble(post.now), None);
+}
+
+#[test]
+fn modbus_frames_are_the_relay_makers() {
+    let close = Request::CloseFor(1, std::time::Duration::from_millis(700));
+    assert_eq!(close.encode(1), [0x01, 0x05, 0x02, 0x00, 0x00, 0x07, 0x8d, 0xb0]);
+    assert_eq!(Request::ReadRelays.encode(1), [0x01, 0x01, 0x00, 0x00, 0x00, 0x08, 0x3d, 0xcc]);
+    let reply = [0x01, 0x01, 0x01, 0x01, 0x90, 0x48];
+    assert_eq!(
+        [Request::ReadRelays.decode(1, &reply), close.decode(1, &close.encode(1))],
+        [Some(1), Some(0)]
+    );
+    let wrong = [
+        Request::ReadRelays.decode(2, &reply),
+        Request::ReadInputs.decode(1, &reply),
+        Request::ReadRelays.decode(1, &[0x01, 0x01, 0x01, 0x03, 0x90, 0x48]),
+        close.decode(1, &Request::Open(1).encode(1)),
+    ];
+    assert_eq!(wrong, [None; 4]);
 }

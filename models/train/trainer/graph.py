@@ -77,12 +77,12 @@ def wired(steps: list[Step]) -> list[tuple[Step, tuple[str, ...]]]:
 
 
 class Graph(nn.Module):
-    def __init__(self, steps: list[Step], batch_norm: bool, channels: int = 1) -> None:
+    def __init__(self, steps: list[Step], batch_norm: bool) -> None:
         super().__init__()
         self.steps = steps
         self.convolutions: dict[str, nn.Conv2d] = {}
         self.norms: dict[str, nn.BatchNorm2d] = {}
-        depths = {INPUT: channels}
+        depths = {INPUT: 1}
         for step, sources in wired(steps):
             depth = depths[step.name] = sum(depths[source] for source in sources)
             if isinstance(step, Conv | Dense):

@@ -1,6 +1,13 @@
 //! What is being compared: bundles, their folds, and scores from elsewhere.
 
-use std::{collections::BTreeMap, convert::Infallible, fs, path::PathBuf, str::FromStr, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    convert::Infallible,
+    fs,
+    path::{Path, PathBuf},
+    str::FromStr,
+    sync::Arc,
+};
 
 use anyhow::{Context, Result, ensure};
 
@@ -59,6 +66,25 @@ impl<N> Candidate<N> {
     }
 }
 
+struct Opened<N> {
+    trained_on: Vec<String>,
+    /// Int8, then float.
+    nets: [Option<Arc<N>>; 2],
+}
+
+fn open<N>(folder: Option<&Path>, net: Net, wrap: fn(Network) -> N) -> Result<Option<Opened<N>>> {
+    let bundle = Bundle::open(folder)?;
+    let Some(entry) = bundle.entry(net) else { return Ok(None) };
+    ensure!(
+        entry.pixel_mm == PIXEL_MM,
+        "a {} is not for the training sets' {PIXEL_MM} mm a pixel",
+        net.name()
+    );
+    let nets = [Some(bundle.load(net, Kernel::fastest())?), bundle.load_float(net)?];
+    let nets = nets.map(|network| network.map(wrap).map(Arc::new));
+    Ok(Some(Opened { trained_on: entry.trained_on.clone(), nets }))
+}
+
 /// Each bundle's int8 net, and its float one if that is there. In a path, `{}` stands for the split.
 /// A bundle that lacks the net is passed over, as are folds that were made for other splits.
 pub(super) fn load<N>(
@@ -75,22 +101,19 @@ pub(super) fn load<N>(
         if is_folds
             && !folders.iter().flatten().any(|folder| folder.join(format!("{}.onnx", net.name())).exists())
         {
+            log::warn!("{name} is left out: it has no {} for any of {splits:?}", net.name());
             continue;
         }
         let (mut int8, mut float, mut seen) = (BTreeMap::new(), BTreeMap::new(), false);
         let mut loaded = BTreeMap::new();
         for (&split, folder) in splits.iter().zip(folders) {
-            let bundle = Bundle::open(folder.as_deref())?;
-            let Some(entry) = bundle.entry(net) else { continue };
-            ensure!(entry.pixel_mm == PIXEL_MM, "{name} is not for the training sets' {PIXEL_MM} mm a pixel");
-            seen |= entry.trained_on.iter().any(|known| known == split);
             if !loaded.contains_key(&folder) {
-                let nets = (Some(bundle.load(net, Kernel::fastest())?), bundle.load_float(net)?);
-                loaded
-                    .insert(folder.clone(), [nets.0, nets.1].map(|network| network.map(wrap).map(Arc::new)));
+                loaded.insert(folder.clone(), open(folder.as_deref(), net, wrap)?);
             }
-            for (nets, each) in [&mut int8, &mut float].into_iter().zip(loaded[&folder].clone()) {
-                nets.extend(each.map(|each| (split.to_owned(), each)));
+            let Some(Opened { trained_on, nets }) = &loaded[&folder] else { continue };
+            seen |= trained_on.iter().any(|known| known == split);
+            for (by_split, each) in [&mut int8, &mut float].into_iter().zip(nets.clone()) {
+                by_split.extend(each.map(|each| (split.to_owned(), each)));
             }
         }
         let caveat = if seen { " (trained on these sources)" } else { "" };

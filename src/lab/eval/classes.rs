@@ -82,14 +82,7 @@ impl<'a, Place> Comparison<'a, Place> {
             splits.iter().map(|&split| self.row(split, 0, |case| case.split == split)),
         );
 
-        let (all, _) = self.score(0, |_| true);
-        let row =
-            |name: &str, counts: [f64; 2]| vec![name.into(), counts[0].to_string(), counts[1].to_string()];
-        let rows = [
-            row("Is faulty", [all.true_positives, all.false_negatives]),
-            row("Is sound", [all.false_positives, all.true_negatives]),
-        ];
-        report.table(&[first, "Called faulty", "Called sound"], rows);
+        report.confusion(first, ["faulty", "sound"], self.score(0, |_| true).0);
 
         let lines = |point: fn(Confusion) -> (f64, f64)| -> Vec<Line> {
             let line = |(classifier, name): (usize, &String)| {

@@ -64,14 +64,7 @@ pub(super) fn evaluate(exposures: &[LabelledExposure], bundles: &[Named], report
             }));
         }
         table(report, &nets[0].name, rows);
-        let pixels = pooled(&all, 0);
-        let row =
-            |name: &str, counts: [f64; 2]| vec![name.into(), counts[0].to_string(), counts[1].to_string()];
-        let rows = [
-            row("Is a part", [pixels.true_positives, pixels.false_negatives]),
-            row("Is powder", [pixels.false_positives, pixels.true_negatives]),
-        ];
-        report.table(&[&nets[0].name, "Called a part", "Called powder"], rows);
+        report.confusion(&nets[0].name, ["a part", "powder"], pooled(&all, 0));
         report.say("The worst places. Missed pixels are blue, and false ones orange.");
         report.sheet(&format!("The worst mistakes of {}", nets[0].name), &pictures)?;
     }

@@ -31,11 +31,13 @@ pub(super) fn error_squares(
 ) -> Result<Counts> {
     let view = Bed::default().view(
         recoat,
-        Scale { frame_pixel_mm: pixel_mm, bed_pixel_mm: nets.pixel_mm },
+        Scale { ruler: pixel_mm.into(), bed_pixel_mm: nets.pixel_mm },
         &[],
         false,
     )?;
-    let mask = Monitor::new(nets, Settings { pixel_mm, ..Settings::default() }).segment(0, exposure)?.mask;
+    let mask = Monitor::new(nets, Settings { ruler: pixel_mm.into(), ..Settings::default() })
+        .segment(0, exposure)?
+        .mask;
     let (layout, sections) = (view.mapping.layout, mask.sections(&view.mapping));
     let readings = nets.smallnet.read(&view.evened, layout)?;
     let errors = squares::errors(&readings);

@@ -13,6 +13,7 @@ use embedded_graphics::{
 use image::{RgbImage, imageops};
 use plotters::prelude::*;
 
+use super::metrics::Confusion;
 use crate::{inspect::overlay::label, panel::Picture};
 
 /// The side of each picture on a sheet.
@@ -76,6 +77,17 @@ impl Report {
         let head =
             [line(heading.iter().map(|&cell| cell.into()).collect()), "|---".repeat(heading.len()) + "|"];
         self.say(&head.into_iter().chain(rows.into_iter().map(line)).collect::<Vec<_>>().join("\n"));
+    }
+
+    /// `classes` names the positive class, then the negative one.
+    pub(super) fn confusion(&mut self, name: &str, classes: [&str; 2], counts: Confusion) {
+        let row = |class: &str, a: f64, b: f64| vec![format!("Is {class}"), a.to_string(), b.to_string()];
+        let rows = [
+            row(classes[0], counts.true_positives, counts.false_negatives),
+            row(classes[1], counts.false_positives, counts.true_negatives),
+        ];
+        let [positive, negative] = classes.map(|class| format!("Called {class}"));
+        self.table(&[name, &positive, &negative], rows);
     }
 
     /// Links a new picture into the page, and gives its path.

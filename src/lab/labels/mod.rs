@@ -59,7 +59,7 @@ impl Photo {
     }
 
     pub fn scale(&self, bed_pixel_mm: f32) -> Scale {
-        Scale { frame_pixel_mm: self.pixel_mm, bed_pixel_mm }
+        Scale { ruler: self.pixel_mm.into(), bed_pixel_mm }
     }
 
     /// As `inspect` sees a post-recoat picture.

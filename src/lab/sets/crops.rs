@@ -1,14 +1,14 @@
 //! The deformation net's set: crops of parts, each healthy or deformed.
 
 use anyhow::Result;
-use image::{GrayImage, Luma, imageops};
+use image::{GrayImage, Luma};
 use imageproc::{
     geometric_transformations::{Border, Interpolation, Projection, warp},
     map::map_pixels,
 };
 
 use super::{
-    Example, Plan, Set,
+    Example, Plan, Set, flip,
     scene::{EXTENT, RealBed, Scene},
 };
 use crate::{
@@ -155,11 +155,7 @@ fn augmented(crop: &GrayImage, dice: &mut Dice) -> GrayImage {
     let mut crop = map_pixels(crop, |Luma([grey])| {
         Luma([(powder + contrast * (f32::from(grey) - powder)).round() as u8])
     });
-    for flip in [imageops::flip_horizontal_in_place::<GrayImage>, imageops::flip_vertical_in_place] {
-        if dice.chance(0.5) {
-            flip(&mut crop);
-        }
-    }
+    flip(&mut crop, [dice.chance(0.5), dice.chance(0.5)]);
     // Turning blurs, so some crops are only shifted, by whole pixels.
     let (turn, zoom) =
         if dice.chance(0.6) { (dice.between(-10.0, 10.0), dice.spread(0.8, 1.25)) } else { (0.0, 1.0) };

@@ -13,6 +13,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+use image::{GrayImage, imageops};
 use rayon::prelude::*;
 
 pub use self::patches::Sampling;
@@ -45,6 +46,15 @@ struct Example {
     picture: Vec<u8>,
     label: Vec<u8>,
     split: String,
+}
+
+fn flip(picture: &mut GrayImage, [across, down]: [bool; 2]) {
+    if across {
+        imageops::flip_horizontal_in_place(picture);
+    }
+    if down {
+        imageops::flip_vertical_in_place(picture);
+    }
 }
 
 /// Gives the examples of one numbered piece of a set.

@@ -5,7 +5,7 @@ use image::{GrayImage, Luma, imageops};
 use rayon::prelude::*;
 
 use super::{
-    Example, Plan, Set, dense,
+    Example, Plan, Set, dense, flip,
     scene::{EXTENT, SIDE_MM, Scene},
 };
 use crate::{
@@ -126,8 +126,7 @@ impl Sheet {
             let offset = |mm: f32| (side as f32 / 2.0 - mm / PAPER_PIXEL_MM).round() as i64;
             let mut patch = GrayImage::from_pixel(side, side, Luma([light::POWDER]));
             imageops::replace(&mut patch, phase, offset(x), offset(y));
-            let mirrors = [imageops::flip_horizontal_in_place::<GrayImage>, imageops::flip_vertical_in_place];
-            mirrors.iter().zip(flips).filter(|(_, flip)| *flip).for_each(|(mirror, _)| mirror(&mut patch));
+            flip(&mut patch, flips);
             resize(&patch, None, (INPUT_PIXELS, INPUT_PIXELS)).into_raw()
         };
         let channels: Vec<Vec<u8>> =

@@ -2,6 +2,8 @@
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
+#[cfg(target_arch = "aarch64")]
+mod neon;
 mod portable;
 #[cfg(target_arch = "x86_64")]
 mod vnni;
@@ -50,12 +52,16 @@ pub enum Kernel {
     Portable,
     Avx2,
     Avx512Vnni,
+    Neon,
+    NeonDot,
 }
 
 impl Kernel {
     /// Those that this processor runs, slowest first.
     pub fn available() -> impl Iterator<Item = Self> {
-        [Self::Portable, Self::Avx2, Self::Avx512Vnni].into_iter().filter(|kernel| kernel.is_available())
+        [Self::Portable, Self::Avx2, Self::Avx512Vnni, Self::Neon, Self::NeonDot]
+            .into_iter()
+            .filter(|kernel| kernel.is_available())
     }
 
     pub fn fastest() -> Self {
@@ -69,7 +75,10 @@ impl Kernel {
             Self::Avx2 => is_x86_feature_detected!("avx2"),
             #[cfg(target_arch = "x86_64")]
             Self::Avx512Vnni => is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512vnni"),
-            #[cfg(not(target_arch = "x86_64"))]
+            #[cfg(target_arch = "aarch64")]
+            Self::Neon => true,
+            #[cfg(target_arch = "aarch64")]
+            Self::NeonDot => std::arch::is_aarch64_feature_detected!("dotprod"),
             _ => false,
         }
     }
@@ -86,6 +95,12 @@ impl Kernel {
             #[cfg(target_arch = "x86_64")]
             // SAFETY: as above.
             Self::Avx512Vnni => unsafe { vnni::convolve(row, filters, output) },
+            #[cfg(target_arch = "aarch64")]
+            // SAFETY: the instruction set and the input's length are asserted above.
+            Self::Neon => unsafe { neon::convolve(row, filters, output) },
+            #[cfg(target_arch = "aarch64")]
+            // SAFETY: as above.
+            Self::NeonDot => unsafe { neon::convolve_dot(row, filters, output) },
             _ => portable::convolve(row, filters, output),
         }
     }

@@ -1,0 +1,125 @@
+//! A V4L2 camera, set to one format and to fixed exposure and gain.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use v4l::{
+    Control, Device, FourCC,
+    capability::Flags,
+    control::Value,
+    format::{Colorspace, Quantization},
+    v4l_sys::{V4L2_CID_AUTOGAIN, V4L2_CID_EXPOSURE_ABSOLUTE, V4L2_CID_EXPOSURE_AUTO, v4l2_query_ext_ctrl},
+    video::{Capture, capture::Parameters},
+};
+
+use super::{
+    Buffer, Format, Source,
+    stream::{Stream, controls},
+};
+use crate::config;
+
+/// Automatic controls, each with the value that turns it off. They would hide a failing lamp.
+const MANUAL: [(u32, i64); 2] = [(V4L2_CID_EXPOSURE_AUTO, 1), (V4L2_CID_AUTOGAIN, 0)];
+/// Controls of the exposure time, each with its unit in microseconds: V4L2's own, and that of the Jetsons' CSI drivers.
+const EXPOSURES: [(u32, u32); 2] = [(V4L2_CID_EXPOSURE_ABSOLUTE, 100), (0x009a_200a, 1)];
+
+pub struct V4l2Camera {
+    stream: Stream,
+    format: Format,
+}
+
+impl V4l2Camera {
+    pub fn open(config: &config::Camera) -> Result<Self> {
+        let device = Device::with_path(&config.device)?;
+        let abilities = device.query_caps().context("it is no V4L2 device")?.capabilities;
+        ensure!(
+            abilities.contains(Flags::VIDEO_CAPTURE | Flags::STREAMING),
+            "it does not stream single-plane pictures"
+        );
+        let wanted =
+            v4l::Format::new(config.width_px, config.height_px, FourCC::new(config.format.four_cc()));
+        let given = device.set_format(&wanted).context("cannot set its format")?;
+        let describe = |format: &v4l::Format| format!("{}x{} {}", format.width, format.height, format.fourcc);
+        // The crop is in pixels of the size that was asked for, so another size would show another place.
+        ensure!(
+            describe(&given) == describe(&wanted),
+            "it gives {}, not {}",
+            describe(&given),
+            describe(&wanted)
+        );
+        if let Some(rate) = config.frames_per_s {
+            device.set_params(&Parameters::with_fps(rate)).context("cannot set its frame rate")?;
+        }
+        fix_controls(&device, config)?;
+
+        let limited_range = match given.quantization {
+            Quantization::Default => !matches!(given.colorspace, Colorspace::JPEG),
+            quantization => matches!(quantization, Quantization::LimitedRange),
+        };
+        let format = Format {
+            encoding: config.format,
+            size: (given.width, given.height),
+            row_bytes: given.stride as usize,
+            sample_bits: config.sample_bits,
+            limited_range,
+        };
+        Ok(Self { stream: Stream::start(device).context("cannot start it")?, format })
+    }
+}
+
+impl Source for V4l2Camera {
+    fn format(&self) -> Format {
+        self.format
+    }
+
+    fn next(&mut self, timeout: Duration) -> Result<Option<Buffer<'_>>> {
+        Ok(self.stream.next(timeout)?)
+    }
+}
+
+/// As `v4l2-ctl` spells it.
+fn name(control: &v4l2_query_ext_ctrl) -> String {
+    let label =
+        bytemuck::cast_slice::<_, u8>(&control.name).split(|&byte| byte == 0).next().unwrap_or_default();
+    let label = String::from_utf8_lossy(label).to_lowercase();
+    label
+        .split(|each: char| !each.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .collect::<Vec<_>>()
+        .join("_")
+}
+
+fn fix_controls(device: &Device, config: &config::Camera) -> Result<()> {
+    let offered: Vec<_> = controls(device).collect();
+    let with_id = |id: u32| offered.iter().find(|control| control.id == id);
+    let named = |wanted: &str| {
+        offered
+            .iter()
+            .find(|control| name(control) == wanted)
+            .with_context(|| format!("it has no control {wanted}"))
+    };
+    let mut settings: Vec<_> = MANUAL.iter().filter_map(|&(id, value)| Some((with_id(id)?, value))).collect();
+    if let Some(exposure_us) = config.exposure_us {
+        let setting =
+            EXPOSURES.iter().find_map(|&(id, unit)| Some((with_id(id)?, i64::from(exposure_us / unit))));
+        settings.push(setting.context("its exposure has no unit of time: set it in camera.controls")?);
+    }
+    if let Some(gain) = config.gain {
+        settings.push((named("analogue_gain").or_else(|_| named("gain"))?, gain));
+    }
+    for (name, &value) in &config.controls {
+        settings.push((named(name)?, value));
+    }
+    for (control, value) in settings {
+        let (name, least, most) = (name(control), control.minimum, control.maximum);
+        // A driver would take the nearest value that it can, without a word.
+        ensure!(
+            (least..=most).contains(&value),
+            "its {name} runs from {least} to {most}, and cannot be {value}"
+        );
+        device
+            .set_control(Control { id: control.id, value: Value::Integer(value) })
+            .with_context(|| format!("cannot set its {name}"))?;
+    }
+    Ok(())
+}

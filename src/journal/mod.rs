@@ -1,0 +1,105 @@
+//! What survives a crash or a power cut.
+
+mod crashes;
+mod latch;
+mod memory;
+
+use std::{
+    fs::{self, File},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Result, ensure};
+use serde::{
+    Deserialize, Serialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
+
+pub use self::{
+    crashes::Crashes,
+    latch::{Latch, Stop},
+    memory::Saved,
+};
+use crate::{
+    config::Limits,
+    guard::Outcome,
+    policy::{Cause, State},
+};
+
+const VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    version: u32,
+    content: T,
+}
+
+impl<T> Versioned<T> {
+    fn of(content: T) -> Self {
+        Self { version: VERSION, content }
+    }
+}
+
+impl<T: DeserializeOwned> Versioned<T> {
+    fn parse(json: &[u8]) -> Result<T> {
+        let Versioned::<IgnoredAny> { version, .. } = serde_json::from_slice(json)?;
+        ensure!(
+            version == VERSION,
+            "it has version {version}, and this program knows only version {VERSION}"
+        );
+        Ok(serde_json::from_slice::<Self>(json)?.content)
+    }
+}
+
+/// A new name is safe only once its folder has been written too.
+fn sync_folder(path: &Path) -> Result<()> {
+    Ok(File::open(path.with_file_name("."))?.sync_all()?)
+}
+
+pub struct Files {
+    pub latch: PathBuf,
+    pub memory: PathBuf,
+}
+
+impl Files {
+    pub fn within(folder: &Path) -> Self {
+        Self { latch: folder.join("latch"), memory: folder.join("memory.json.gz") }
+    }
+
+    /// Whatever cannot be read or written latches a stop, because it may have held one.
+    pub fn recover(&self, limits: &Limits) -> (Latch, Saved) {
+        let (latch, saved) =
+            (set_aside_if_bad(&self.latch, Latch::read), set_aside_if_bad(&self.memory, Saved::read));
+        // A latch is written at every start, so a memory without one means that it has been removed.
+        let is_whole = matches!((&latch, &saved), (Ok(Some(_)), Ok(_)) | (Ok(None), Ok(None)));
+        let mut latch = latch.ok().flatten().unwrap_or_default();
+        let saved = saved.map(Option::unwrap_or_default).unwrap_or_else(|_| {
+            // The count of layers is lost, and starting it again would suspend rules 2 and 5 in mid-build.
+            let layer = limits.last_warmup_layer.unwrap_or_default();
+            let outcome = Outcome {
+                layer,
+                ..Outcome::default().saying(State::Waiting, Cause::NoNewLayer.into(), None)
+            };
+            Saved { outcome, ..Saved::default() }
+        });
+        let fail = |latch: &mut Latch| latch.trip(saved.outcome.layer, Cause::StoreFailed.into(), None);
+        if !is_whole {
+            fail(&mut latch);
+        }
+        if let Err(error) = latch.write(&self.latch) {
+            log::error!("cannot write {}: {error:#}", self.latch.display());
+            fail(&mut latch);
+        }
+        (latch, saved)
+    }
+}
+
+/// A later release may be able to read what this one cannot, so a copy is kept.
+fn set_aside_if_bad<T>(path: &Path, read: fn(&Path) -> Result<T>) -> Result<T> {
+    read(path).inspect_err(|error| {
+        log::error!("cannot read {}: {error:#}", path.display());
+        if let Err(error) = fs::copy(path, path.with_added_extension("unreadable")) {
+            log::error!("cannot keep a copy of it: {error}");
+        }
+    })
+}

@@ -1,0 +1,189 @@
+//! The thread that owns the monitor and carries out the guard's orders, and the segmenter's beside it.
+
+use std::{
+    sync::{
+        Arc,
+        mpsc::{self, Receiver, Sender, SyncSender},
+    },
+    time::Duration,
+};
+
+use anyhow::Result;
+
+use super::{
+    cameras::Cameras,
+    crew::{Crew, IDLE, Pulse},
+    keeping::Keeper,
+};
+use crate::{
+    bed::Blindness,
+    camera::Frame,
+    clock,
+    config::Config,
+    guard::{Device, Event, Order, Outcome},
+    inspect::{Findings, PartMask},
+    journal::Saved,
+    monitor::{Monitor, Verdict},
+    policy::{Cause, Reason, State},
+};
+
+/// Of one layer, before it is blind.
+const TRIES: usize = 3;
+
+/// A copy of the monitor, a layer, and its post-exposure frame or the time after which to take one.
+type Exposure = (Monitor<'static>, u32, Result<Frame, Duration>);
+
+pub struct Inspection {
+    pub config: &'static Config,
+    pub cameras: Cameras,
+    pub monitor: Monitor<'static>,
+    pub outcome: Outcome,
+    pub events: Sender<Event>,
+    pub keeper: Keeper,
+    pub tell: Box<dyn Fn(&Verdict) + Send>,
+}
+
+struct AtWork {
+    inspection: Inspection,
+    latest: Option<Verdict>,
+    exposures: SyncSender<Exposure>,
+    masks: Receiver<PartMask>,
+}
+
+impl Inspection {
+    pub fn start(self, crew: &mut Crew) -> Result<Sender<Order>> {
+        let (exposures, masks) = start_segmenter(crew, self.config, self.cameras.clone())?;
+        let mut at_work = AtWork { inspection: self, latest: None, exposures, masks };
+        let (orders, received) = mpsc::channel();
+        crew.hire(Device::Inspection, true, move |pulse| {
+            pulse.tend(
+                || Ok(()),
+                |()| {
+                    if let Ok(order) = received.recv_timeout(IDLE) {
+                        at_work.obey(order, pulse);
+                    }
+                    Ok(None)
+                },
+            );
+        })?;
+        Ok(orders)
+    }
+}
+
+/// On one thread of its own, so that it never holds up a layer's verdict.
+fn start_segmenter(
+    crew: &mut Crew,
+    config: &'static Config,
+    cameras: Cameras,
+) -> Result<(SyncSender<Exposure>, Receiver<PartMask>)> {
+    let ((exposures, received), (finished, masks)) = (mpsc::sync_channel::<Exposure>(1), mpsc::channel());
+    crew.hire(Device::Segmenter, false, move |pulse| {
+        pulse.tend(
+            || Ok(rayon::ThreadPoolBuilder::new().num_threads(1).build()?),
+            |pool| {
+                let Ok((monitor, layer, frame)) = received.recv_timeout(IDLE) else { return Ok(None) };
+                let frame = frame
+                    .or_else(|after| cameras.frame_at_rest(after, after + config.trigger.window(), pulse));
+                match frame.and_then(|frame| {
+                    pool.install(|| monitor.segment(layer, &config.bed.front.turn_down(frame)))
+                }) {
+                    Ok(exposure) => _ = finished.send(exposure.mask),
+                    Err(cause) => log::warn!("layer {layer}'s exposure was not used: {cause}"),
+                }
+                Ok(None)
+            },
+        );
+    })?;
+    Ok((exposures, masks))
+}
+
+impl AtWork {
+    fn obey(&mut self, order: Order, pulse: &Pulse) {
+        let Inspection { config, cameras, monitor, outcome, events, .. } = &mut self.inspection;
+        // A mask of a later layer than the last is from the build before.
+        self.masks.try_iter().filter(|mask| mask.layer <= outcome.layer).for_each(|mask| monitor.adopt(mask));
+        match order {
+            Order::Judge { layer, at, seen } => self.judge(layer, at, seen, pulse),
+            Order::Segment { layer, at, seen } if layer > 0 && monitor.wants_exposure(layer) => {
+                _ = self.exposures.try_send((
+                    monitor.clone(),
+                    layer,
+                    seen.ok_or(at + config.trigger.settle()),
+                ));
+            }
+            Order::Segment { .. } => {}
+            Order::Accept(reason) => self.accept(&reason),
+            Order::Cancel(reason) => {
+                monitor.cancel(
+                    &reason,
+                    self.latest.as_ref().map_or(&Findings::default(), |verdict| &verdict.findings),
+                );
+                outcome.cancelled_parts += 1;
+                log::warn!("no longer stops the build by rising: {reason}");
+                self.publish(Event::Judged);
+            }
+            Order::NewBuild => {
+                (monitor.memory, *outcome, self.latest) = Default::default();
+                log::info!("a new build begins");
+                self.publish(Event::Judged);
+            }
+            Order::CheckSight => {
+                let now = clock::now();
+                let sight = match cameras.frame_at_rest(now, now + config.trigger.window(), pulse) {
+                    Err(Blindness::Moving | Blindness::Laser) => None,
+                    frame => {
+                        Some(frame.and_then(|frame| monitor.check_sight(&config.bed.front.turn_down(frame))))
+                    }
+                };
+                _ = events.send(Event::Sight(sight));
+            }
+        }
+    }
+
+    fn judge(&mut self, layer: u32, at: Duration, seen: Option<Result<Frame, Blindness>>, pulse: &Pulse) {
+        let Inspection { config, cameras, monitor, outcome, .. } = &mut self.inspection;
+        let after = at + config.trigger.settle();
+        let until = after + config.trigger.window();
+        let mut first = seen.or_else(|| (clock::now() >= until).then_some(Err(Blindness::Late)));
+        let mut may_retry = true;
+        let frames = std::iter::from_fn(|| {
+            let frame = first.take().or_else(|| {
+                may_retry.then(|| cameras.frame_at_rest(after.max(clock::now()), until, pulse))
+            })?;
+            may_retry = frame.is_ok();
+            Some(frame.map(|frame| config.bed.front.turn_down(frame)))
+        });
+        // A retry that the window cuts short says nothing of why the frame before it was refused.
+        let frames = frames.take(TRIES).enumerate().filter(|(index, frame)| *index == 0 || frame.is_ok());
+        let verdict = monitor.step(layer, frames.map(|(_, frame)| frame), at);
+        *outcome = outcome.followed_by(&verdict);
+        self.publish(Event::Judged);
+        (self.inspection.tell)(&verdict);
+        self.latest = Some(verdict);
+    }
+
+    /// Only the stop that the technician was shown is accepted.
+    fn accept(&mut self, reason: &Reason) {
+        let Inspection { monitor, outcome, .. } = &mut self.inspection;
+        if outcome.state == State::Stop && outcome.reason == *reason {
+            let latest = self.latest.as_ref();
+            let (state, reason) = match monitor
+                .acknowledge(reason, latest.map_or(&Findings::default(), |verdict| &verdict.findings))
+            {
+                Some(next) => (State::Stop, next),
+                None if matches!(reason.cause, Cause::MonitorFault { .. }) => {
+                    (State::Waiting, Cause::NoNewLayer.into())
+                }
+                None => (State::Warn, reason.clone()),
+            };
+            *outcome = outcome.saying(state, reason, latest.and_then(|verdict| verdict.picture.as_ref()));
+        }
+        self.publish(Event::Accepted);
+    }
+
+    fn publish(&self, event: fn(Arc<Outcome>) -> Event) {
+        let Inspection { monitor, outcome, events, keeper, .. } = &self.inspection;
+        _ = events.send(event(Arc::new(outcome.clone())));
+        keeper.keep(Saved { memory: monitor.memory.clone(), outcome: outcome.clone() });
+    }
+}

@@ -1,0 +1,129 @@
+//! `layerguard run`: the guard on the calling thread, and a thread for each device around it.
+//!
+//! The guard's thread does no I/O and takes no lock. It reads events from one queue, and posts a status that the
+//! others pick up when they can, so no device, disk or log can delay a stop on another.
+
+mod cameras;
+mod capture;
+mod crew;
+mod inputs;
+mod inspection;
+mod keeping;
+mod outputs;
+mod spool;
+mod supervisor;
+
+use std::{
+    path::Path,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+        mpsc,
+    },
+    thread::Thread,
+    time::Duration,
+};
+
+use anyhow::Result;
+use arc_swap::ArcSwap;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+pub use self::spool::Spool;
+use self::{cameras::Cameras, crew::Crew, inspection::Inspection, keeping::Keeper};
+use crate::{
+    clock,
+    config::Config,
+    devices::Board,
+    guard::{Guard, Roles, Status},
+    journal::{Crashes, Files, Saved},
+    monitor::{Monitor, Verdict},
+    net::Nets,
+    policy::Cause,
+    stop_line::{Contacts, Relay},
+};
+
+const TICK: Duration = Duration::from_millis(100);
+const SHUTDOWN: Duration = Duration::from_secs(3);
+
+/// The guard's latest word.
+type Bulletin = Arc<ArcSwap<Status>>;
+
+pub struct Folders<'a> {
+    /// Kept through a power cut.
+    pub state: &'a Path,
+    /// Emptied at boot.
+    pub runtime: &'a Path,
+}
+
+/// Runs until SIGTERM or SIGINT, or after SIGHUP until no build needs it. `tell` gets each verdict, and must not wait.
+pub fn run(
+    config: Config,
+    board: &'static dyn Board,
+    folders: &Folders,
+    tell: impl Fn(&Verdict) + Send + 'static,
+) -> Result<()> {
+    let (ends, ends_when_idle) = (Arc::new(AtomicBool::new(false)), Arc::new(AtomicBool::new(false)));
+    for (signal, flag) in [(SIGTERM, &ends), (SIGINT, &ends), (SIGHUP, &ends_when_idle)] {
+        signal_hook::flag::register(signal, flag.clone())?;
+    }
+    // Threads that have hung are left behind at the end, so what they borrow must last as long as the program.
+    let config: &'static Config = Box::leak(config.into());
+    let nets = Box::leak(Nets::load(config.models.as_deref())?.into());
+    let (crashes, files) = (Crashes::start(folders.runtime, clock::now())?, Files::within(folders.state));
+    let (mut latch, Saved { memory, outcome }) = files.recover(&config.limits);
+    if crashes.are_too_many() {
+        latch.trip(outcome.layer, Cause::Crashes.into(), None);
+    }
+    let mut guard = Guard::new(config.clone(), latch, Arc::new(outcome.clone()), clock::now());
+    let mut monitor = Monitor::new(nets, config.settings());
+    monitor.memory = memory;
+
+    let bulletin: Bulletin = Arc::new(ArcSwap::from_pointee(guard.status(clock::now())));
+    log::info!("{}, {}: {}", bulletin.load().mode.name(), bulletin.load().state.name(), bulletin.load());
+    let (events, inbox) = mpsc::channel();
+    let mut crew = Crew::new(Duration::from_secs(config.trigger.hung_after_s.into()));
+    let mut readers = outputs::start_stop_lines(&mut crew, board, config, &bulletin, &events)?;
+    readers.push(keeping::start_latch_writer(&mut crew, &bulletin, files.latch)?);
+    readers.extend(outputs::start_panel(&mut crew, board, config, &bulletin)?);
+    let cameras = Cameras::start(&mut crew, board, config)?;
+    inputs::start_pins(&mut crew, board, &config.inputs, &events)?;
+    inputs::start_lookout(&mut crew, config, cameras.clone(), events.clone())?;
+    let keeper = Keeper::start(&mut crew, files.memory)?;
+    let orders = Inspection { config, cameras, monitor, outcome, events, keeper, tell: Box::new(tell) }
+        .start(&mut crew)?;
+    supervisor::start(bulletin.clone());
+
+    while !(ends.load(Relaxed) || ends_when_idle.load(Relaxed) && guard.is_idle(clock::now())) {
+        let (event, now) = (inbox.recv_timeout(TICK).ok(), clock::now());
+        let given = [event.and_then(|event| guard.handle(event, now)), guard.tick(crew.health(now), now)];
+        post(&bulletin, guard.status(now), &readers);
+        given.into_iter().flatten().for_each(|order| _ = orders.send(order));
+    }
+    log::info!("ending, with every output open");
+    post(&bulletin, guard.last_status(clock::now()), &readers);
+    crew.dismiss(SHUTDOWN);
+    crashes.finish()
+}
+
+/// The readers are woken in order: the outputs, then the latch's writer, then the panel.
+fn post(bulletin: &Bulletin, status: Status, readers: &[Thread]) {
+    let status = Arc::new(status);
+    let before = bulletin.swap(status.clone());
+    if (status.roles, status.state, status.page, &status.latch)
+        != (before.roles, before.state, before.page, &before.latch)
+    {
+        readers.iter().for_each(Thread::unpark);
+    }
+    supervisor::log_changes(&before, &status);
+}
+
+/// Opens every contact and relay, after a service that could not do so itself. A failure of one spares the other.
+pub fn open_outputs(config: &Config, board: &dyn Board) -> Result<()> {
+    let contacts = config.contacts.iter().try_for_each(|contacts| Contacts::open(board, contacts).map(drop));
+    let relay = config.relay.iter().try_for_each(|relay| {
+        let mut relay = Relay::open(relay)?;
+        // Its switches come first in a round.
+        (0..4).try_for_each(|_| relay.step(Roles::default()).map(drop))
+    });
+    contacts.and(relay)
+}

@@ -1,0 +1,75 @@
+//! What only the virtual box can show: a kernel's camera driver, and the package under systemd.
+
+use layerguard::{
+    policy::State,
+    sim::Story,
+    stop_line::{Message, Text},
+};
+
+use crate::cabinet::{Cabinet, build, sleep};
+
+const VIVID: &str = "/dev/v4l/by-path/platform-vivid.0-video-index0";
+const DISCONNECT: u32 = 0x00f0_f000 + 65;
+const FATAL_STREAMING_ERROR: u32 = 0x00f0_f000 + 70;
+
+/// The kernel's test camera in place of the loopback one, in this format and with these controls.
+fn vivid(format: &str, controls: &str) -> Cabinet {
+    let first = image::GrayImage::new(640, 360);
+    let camera = format!("'{VIVID}'\nformat = '{format}'\ngain = 100\ncontrols = {{ {controls} }}");
+    let cabinet = Cabinet::with("serial", &[first], |config| {
+        config.replace("'/dev/camera1'\nformat = 'GREY'", &camera)
+    });
+    cabinet.host.shell("modprobe vivid node_types=1");
+    cabinet
+}
+
+#[test]
+#[ignore = "needs the rig"]
+fn each_raw_format_keeps_white_white_and_black_black() {
+    for format in ["GREY", "Y10", "Y12", "Y16", "YUYV"] {
+        for (pattern, verdict) in [(5, "glare"), (4, "too dark")] {
+            // The picture's clock keeps it from being frozen.
+            vivid(format, &format!("test_pattern = {pattern}, osd_text_mode = 1")).expect_panel(verdict);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs the rig"]
+fn a_driver_that_errs_or_is_unplugged_is_reopened() {
+    let cabinet = vivid("GREY", "test_pattern = 5, osd_text_mode = 1");
+    let control = |id: u32| cabinet.host.shell(&format!("stand-ins press {VIVID} {id}"));
+    let count = |text: &str| cabinet.host.log().matches(text).count();
+    cabinet.expect_panel("glare");
+
+    control(FATAL_STREAMING_ERROR);
+    cabinet.expect("the error", || count("camera 1: Input/output error") > 0);
+    cabinet.expect("a new stream", || {
+        cabinet.host.log().rsplit("camera 1").next().unwrap().starts_with(" works")
+    });
+
+    control(DISCONNECT);
+    cabinet.expect_panel("camera 1: cannot open");
+    // Closing it has brought its nodes back, as plugging a camera in would.
+    cabinet.host.shell("udevadm trigger");
+    cabinet.expect_panel("glare");
+}
+
+#[test]
+#[ignore = "needs the rig"]
+fn rule_19_an_upgrade_waits_until_the_service_is_idle() {
+    let first = build(Story::Healthy).recoat(30);
+    let cabinet =
+        Cabinet::with("serial", &[first], |config| config.replace("layer_time_s = 30", "layer_time_s = 2"));
+    let process = || cabinet.host.shell("echo $service");
+    cabinet.expect_permits(true);
+    assert_ne!(cabinet.trigger(30), State::Blind);
+    let old = process();
+    assert!(cabinet.host.shell("grep Uid /proc/$service/status").contains("900"), "it has its own user");
+    cabinet.host.shell("/control/postinst configure 0.0.9");
+    sleep(10.0);
+    assert_eq!((process(), cabinet.printer().permits()), (old.clone(), [true; 3]));
+    cabinet.say(Message::Build { job: Text::default() });
+    cabinet.expect("a new process", || ![old.trim(), ""].contains(&process().trim()));
+    cabinet.expect_permits(true);
+}
