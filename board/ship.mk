@@ -37,7 +37,7 @@ test-cross: libclang $(CROSS)/ready $(RIG)/ready
 # The manual page and the completions come from the program, so it is built for this machine too.
 deb: cross build $(CROSS)/bin/cargo-deb
 	$(LAYERGUARD) manual target/manual
-	CARGO_TARGET_DIR=$(BOX_TARGET) $(CROSS)/bin/cargo-deb deb --no-build --no-strip --fast --target $(BOX) --output target/layerguard_arm64.deb
+	CARGO_TARGET_DIR=$(BOX_TARGET) $(CROSS)/bin/cargo-deb deb --quiet --no-build --no-strip --fast --target $(BOX) --output target/layerguard_arm64.deb
 
 rig: deb $(RIG)/ready
 	$(BOX_CARGO) build --release --locked --target $(BOX) --example stand-ins

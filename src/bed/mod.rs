@@ -130,14 +130,22 @@ impl Bed {
         Ok(view)
     }
 
-    /// Why the bed could not be judged if it were recoated now. Any frame will do: bare or melted metal may glare.
-    pub fn check_sight(&self, frame: &Frame, scale: Scale, excluded: &[FrameBox]) -> Result<(), Blindness> {
-        let mut bed = Self { previous: None, ..self.clone() };
-        let unseen = match bed.view(frame, scale, excluded, false) {
-            Err(Blindness::Laser | Blindness::Recoater) => None,
-            view => view?.unseen,
-        };
-        unseen.filter(|(cause, _)| *cause != Blindness::Glare).map_or(Ok(()), |(cause, _)| Err(cause))
+    /// Why the bed could not be judged if it were recoated now. Melted metal or bare plate may look like any fault of
+    /// sight, and only a recoat would cover it, so half of the bed in view is enough.
+    pub fn check_sight(&self, frame: &Frame, scale: Scale) -> Result<(), Blindness> {
+        let (mut bed, found) = (self.clone(), Outline::find(frame));
+        bed.check_size(frame)?;
+        let survey = bed.survey.take().filter(|_| bed.outlines.len() >= SURVEY_FRAMES);
+        let mapping = survey
+            .as_ref()
+            .map_or_else(|| Mapping::new(&found, frame.dimensions(), scale), |survey| Ok(survey.mapping))?;
+        let look = Look::of(&mapping.rectify(frame), mapping.layout);
+        let mut unseen = look.unseen(survey.as_ref().map(|survey| &survey.reference), None)?;
+        let unseen_cells: usize = unseen.iter().map(|&(_, area)| mapping.layout.within(area).count()).sum();
+        if 2 * unseen_cells >= mapping.layout.cells().len() {
+            return Err(unseen.swap_remove(0).0);
+        }
+        survey.map_or(Ok(()), |_| bed.check_position(&found))
     }
 
     /// A post-exposure frame, which teaches nothing about the bed. One from another camera is surveyed alone.

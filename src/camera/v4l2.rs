@@ -99,6 +99,8 @@ fn fix_controls(device: &Device, config: &config::Camera) -> Result<()> {
             .with_context(|| format!("it has no control {wanted}"))
     };
     let mut settings: Vec<_> = MANUAL.iter().filter_map(|&(id, value)| Some((with_id(id)?, value))).collect();
+    // Without it, a Jetson's sensor goes back to its own exposure and gain when the stream starts.
+    settings.extend(named("override_enable").ok().map(|control| (control, 1)));
     if let Some(exposure_us) = config.exposure_us {
         let setting =
             EXPOSURES.iter().find_map(|&(id, unit)| Some((with_id(id)?, i64::from(exposure_us / unit))));

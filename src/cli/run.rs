@@ -65,7 +65,13 @@ impl Run {
         let spool = self.json.then(|| records.clone());
         let ended = service::run(config, board, &folders, move |verdict| {
             if let Some(spool) = &spool {
-                spool.send(format!("{}\n", serde_json::json!(Record::new(verdict))).into());
+                spool.send(
+                    format!(
+                        "{}\n",
+                        serde_json::to_string(&Record::new(verdict)).expect("a record is plain data")
+                    )
+                    .into(),
+                );
             }
         });
         records.drain();

@@ -85,6 +85,12 @@ impl Config {
                 "contacts.read_back needs contacts.permit or contacts.heartbeat"
             );
         }
+        // Also in observe mode: a lost latch, or one from before, stops the printer.
+        let has_line = self.contacts.is_some() || self.relay.is_some() || self.serial.is_some();
+        ensure!(
+            !has_line || self.inputs.acknowledge.is_some(),
+            "a stop could never be cleared: give inputs.acknowledge"
+        );
         if self.mode == Arming::Observe {
             return Ok(());
         }
@@ -99,7 +105,6 @@ impl Config {
             "the printer would run on if this box died: give contacts.heartbeat, relay.permit or serial.supervised = true, \
              or set waive_dead_man = true"
         );
-        ensure!(self.inputs.acknowledge.is_some(), "a stop could never be cleared: give inputs.acknowledge");
         Ok(())
     }
 

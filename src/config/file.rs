@@ -243,6 +243,10 @@ impl Trigger {
         Duration::from_millis(self.settle_ms.into())
     }
 
+    pub fn layer_time(&self) -> Duration {
+        Duration::from_secs(self.layer_time_s.into())
+    }
+
     pub fn window(&self) -> Duration {
         Duration::from_millis(self.window_ms.into())
     }

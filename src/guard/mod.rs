@@ -2,15 +2,15 @@
 //! and orders for the inspection come out. No I/O and no clock; `docs/rules.md` states rules 10 and 12 to 19.
 //!
 //! ```text
-//!              a frame that can be judged               a verdict of stop, while armed
-//!  start ──▶ held ───────────────────────▶ permitted ─────────────────────────────────▶ latched
-//!             ▲                                ▲                                          │
-//!             │                                └───────── acknowledged, and accepted ─────┤
-//!             └────────────────────────────────────────── the same, for a monitor fault ──┘
+//!                   a frame that can be judged                 a verdict of stop, while armed
+//!  start ──▶ held ─────────────────────────────▶ permitted ───────────────────────────────────▶ latched
+//!             ▲                                                                                    │
+//!             └─────────────────────────── acknowledged, and accepted ─────────────────────────────┘
 //! ```
 
 mod buttons;
 mod fault;
+mod messages;
 mod outcome;
 mod pace;
 mod status;
@@ -20,6 +20,7 @@ use std::{sync::Arc, time::Duration};
 pub use self::{
     buttons::Button,
     fault::{Device, Fault, Trouble},
+    messages::{Event, Health, Layer, Order},
     outcome::{Outcome, PHOTO_PIXELS, TREND_LAYERS},
     status::{Mode, Page, Roles, Status},
 };
@@ -32,56 +33,13 @@ use crate::{
     camera::Frame,
     config::{Arming, Config, OnMonitorFault, TriggerSource},
     journal::Latch,
-    policy::{Action, Cause, Reason, State},
+    policy::{Action, Cause, State},
     trigger::{Cue, Signal},
 };
 
 const SIGHT_CHECKS: Duration = Duration::from_secs(1);
 /// Nothing says that a build has ended, but a machine that has been quiet for this long can spare the monitor.
 const SURELY_OVER: Duration = Duration::from_secs(3600);
-
-#[derive(Debug)]
-pub enum Event {
-    Signal(Signal),
-    Seen(Cue),
-    Button {
-        button: Button,
-        down: bool,
-    },
-    Bypass(bool),
-    /// From the inspection: a layer's verdict, or what an order has made of it.
-    Judged(Arc<Outcome>),
-    Accepted(Arc<Outcome>),
-    /// `None` if the scene was moving.
-    Sight(Option<Result<(), Blindness>>),
-}
-
-#[derive(Debug, PartialEq)]
-pub enum Order {
-    /// With the frame, or why there is none, if that is already known.
-    Judge {
-        layer: u32,
-        at: Duration,
-        seen: Option<Result<Frame, Blindness>>,
-    },
-    Segment {
-        layer: u32,
-        at: Duration,
-        seen: Option<Frame>,
-    },
-    Accept(Reason),
-    Cancel(Reason),
-    NewBuild,
-    CheckSight,
-}
-
-/// What the service's threads say of themselves.
-#[derive(Clone, Debug, Default)]
-pub struct Health {
-    /// Capture, trigger and inspection all make progress.
-    pub alive: bool,
-    pub faults: Vec<Fault>,
-}
 
 pub struct Guard {
     config: Config,
@@ -92,12 +50,13 @@ pub struct Guard {
     buttons: Buttons,
     /// The last layer that was triggered, which may not have been judged yet.
     layer: u32,
-    /// When the last layer or build began.
+    /// When the last layer, build, run or pause began.
     last_signal: Duration,
     running: bool,
     /// The controller has stopped running since the last layer.
     has_paused: bool,
-    bypassed: bool,
+    /// `None` until the key has been read.
+    bypassed: Option<bool>,
     asks_for_recoat: bool,
     is_accepting: bool,
     /// `permit` waits for a frame that can be judged.
@@ -111,8 +70,9 @@ pub struct Guard {
 impl Guard {
     pub fn new(config: Config, latch: Latch, outcome: Arc<Outcome>, now: Duration) -> Self {
         Self {
-            pace: Pace::new(Duration::from_secs(config.trigger.layer_time_s.into()), now),
+            pace: Pace::new(config.trigger.layer_time(), outcome.usual_time, now),
             layer: outcome.layer,
+            bypassed: config.inputs.bypass.is_none().then_some(false),
             config,
             latch,
             outcome,
@@ -121,7 +81,6 @@ impl Guard {
             last_signal: now,
             running: false,
             has_paused: false,
-            bypassed: false,
             asks_for_recoat: false,
             is_accepting: false,
             held: true,
@@ -147,7 +106,7 @@ impl Guard {
                 self.buttons.change(button, down, now).and_then(|wish| self.wished(wish, now))
             }
             Event::Bypass(turned) => {
-                self.bypassed = turned;
+                self.bypassed = Some(turned);
                 None
             }
             Event::Judged(outcome) => {
@@ -155,14 +114,14 @@ impl Guard {
                 None
             }
             Event::Accepted(outcome) => {
-                self.release();
+                self.release(now);
                 self.judged(outcome);
                 None
             }
             Event::Sight(sight) => {
                 self.next_sight_check = Some(now + SIGHT_CHECKS);
                 if let Some(sight) = sight {
-                    self.held &= sight.is_err();
+                    self.held &= sight.is_err() || self.camera_fault().is_some();
                     self.unsighted = sight.err();
                 }
                 None
@@ -176,6 +135,8 @@ impl Guard {
     #[must_use]
     pub fn tick(&mut self, health: Health, now: Duration) -> Option<Order> {
         self.health = health;
+        let is_failing = |fault: &Fault| fault.device == Device::Memory && fault.trouble != Trouble::Starting;
+        self.latch.memory_is_stale = self.health.faults.iter().any(is_failing);
         self.trip_if_due();
         // With no trigger but the pictures, a camera that cannot see would miss every layer without knowing it.
         let from_pictures = self.config.trigger.source == TriggerSource::Pictures;
@@ -189,12 +150,12 @@ impl Guard {
         {
             self.held |= self.config.limits.on_monitor_fault == OnMonitorFault::Pause;
         }
+        // A job may purge and heat for hours before its first recoat, which the camera would see.
+        let is_preparing = self.outcome.state == State::Idle && self.blindness().is_none();
         if !self.permits() {
             self.pace.restart(now);
-        } else if self.pace.has_lost_a_layer(self.running || may_run_unseen, now) {
-            self.layer = self.layer.saturating_add(1);
-            let cause = self.camera_fault().unwrap_or(Blindness::NoLayer);
-            return Some(Order::Judge { layer: self.layer, at: now, seen: Some(Err(cause)) });
+        } else if self.pace.has_lost_a_layer(self.running && !is_preparing || may_run_unseen, now) {
+            return Some(Order::Miss(self.camera_fault().unwrap_or(Blindness::NoLayer)));
         }
         let doubts_sight =
             self.held || self.unsighted.is_some() || from_pictures && quiet_for > self.pace.usual();
@@ -214,6 +175,11 @@ impl Guard {
             (None, None, State::Stop) => (State::Warn, reason.clone()),
             (None, None, State::Ok | State::Warmup) if is_stale || !self.health.alive => {
                 (State::Waiting, Cause::NoNewLayer.into())
+            }
+            (None, None, State::Idle)
+                if self.running && now - self.last_signal >= self.pace.overdue_after() =>
+            {
+                (State::Blind, Cause::Unseen(Blindness::NoLayer).into())
             }
             (None, None, &state) => (state, reason.clone()),
         };
@@ -261,13 +227,14 @@ impl Guard {
     fn mode(&self) -> Mode {
         match self.config.mode {
             Arming::Observe => Mode::Observe,
-            Arming::Armed if self.bypassed => Mode::Bypass,
+            Arming::Armed if self.bypassed == Some(true) => Mode::Bypass,
             Arming::Armed => Mode::Armed,
         }
     }
 
     fn permits(&self) -> bool {
-        self.health.alive && self.latch.stop.is_none() && !(self.held && self.mode() == Mode::Armed)
+        let is_held = self.mode() == Mode::Armed && (self.held || self.bypassed.is_none());
+        self.health.alive && self.latch.stop.is_none() && !is_held
     }
 
     fn camera_fault(&self) -> Option<Blindness> {
@@ -281,20 +248,25 @@ impl Guard {
 
     /// It goes by the verdict that stands, not by its arrival, so turning the key back to armed trips too.
     fn trip_if_due(&mut self) {
-        if self.outcome.state == State::Stop && self.mode() == Mode::Armed && self.latch.stop.is_none() {
+        let is_armed = self.mode() == Mode::Armed && self.bypassed.is_some();
+        if self.outcome.state == State::Stop && is_armed && self.latch.stop.is_none() {
             self.latch.trip(self.outcome.layer, self.outcome.reason.clone(), self.outcome.plate);
             self.buttons.interrupt();
         }
     }
 
-    fn release(&mut self) {
-        self.is_accepting = false;
-        let cause = self.latch.stop.take().map(|stop| stop.reason.cause);
-        self.held |= matches!(cause, Some(Cause::MonitorFault { .. }));
+    /// Whoever has been in the chamber may have left the lamp off or the window covered.
+    fn release(&mut self, now: Duration) {
+        (self.latch.stop, self.is_accepting, self.held) = (None, false, true);
+        self.next_sight_check = self.next_sight_check.map(|_| now);
     }
 
     fn judged(&mut self, outcome: Arc<Outcome>) {
-        self.asks_for_recoat = outcome.layer == self.layer && outcome.actions.contains(&Action::Recoat);
+        // Only where the next trigger can be known for the same layer.
+        let can_repeat =
+            self.config.trigger.source == TriggerSource::Serial || self.config.has_recoat_contact();
+        self.asks_for_recoat =
+            can_repeat && outcome.layer == self.layer && outcome.actions.contains(&Action::Recoat);
         let is_new_layer = outcome.time.is_some() && outcome.time != self.outcome.time;
         if is_new_layer && matches!(outcome.state, State::Warmup | State::Ok | State::Warn) {
             (self.held, self.unsighted) = (false, None);
@@ -314,7 +286,7 @@ impl Guard {
             Signal::Exposed => Some(Order::Segment { layer: self.layer, at: now, seen: None }),
             Signal::Running(running) => {
                 if std::mem::replace(&mut self.running, running) != running {
-                    self.has_paused |= !running;
+                    (self.has_paused, self.last_signal) = (self.has_paused || !running, now);
                     self.pace.restart(now);
                 }
                 None
@@ -329,16 +301,22 @@ impl Guard {
         seen: Option<Result<Frame, Blindness>>,
         now: Duration,
     ) -> Order {
-        let is_repeat = self.status(now).roles.recoat && self.config.has_recoat_contact();
+        let is_repeat = self.status(now).roles.recoat;
         self.layer = layer.unwrap_or(self.layer.saturating_add(u32::from(!is_repeat)));
         (self.last_signal, self.asks_for_recoat, self.has_paused) = (now, false, false);
         self.pace.layer_came(now);
-        Order::Judge { layer: self.layer, at: now, seen }
+        Order::Judge(Layer {
+            number: self.layer,
+            at: now,
+            seen,
+            usual_time: self.pace.usual(),
+            is_unarmed: self.mode() != Mode::Armed && self.latch.stop.is_none(),
+        })
     }
 
     fn new_build(&mut self, now: Duration) -> Order {
         (self.layer, self.last_signal, self.asks_for_recoat) = (0, now, false);
-        self.pace = Pace::new(Duration::from_secs(self.config.trigger.layer_time_s.into()), now);
+        self.pace = Pace::new(self.config.trigger.layer_time(), Duration::ZERO, now);
         Order::NewBuild
     }
 
@@ -348,7 +326,7 @@ impl Guard {
             Wish::Acknowledge if self.is_accepting => None,
             // These say nothing of the bed, and a stop that the verdict still holds trips anew.
             Wish::Acknowledge if matches!(reason.cause, Cause::StoreFailed | Cause::Crashes) => {
-                self.release();
+                self.release(now);
                 None
             }
             // `permit` closes only once the inspection has answered: the same layer may hold another stop.

@@ -30,6 +30,7 @@ pub struct Outcome {
     /// Of the reason's place: the side in millimetres, and the pixels.
     pub photo: Option<(f32, Vec<u8>)>,
     pub cancelled_parts: u32,
+    pub usual_time: Duration,
     /// `None` after a restart.
     #[serde(skip)]
     pub time: Option<Duration>,
@@ -48,6 +49,7 @@ impl Default for Outcome {
             trend: Vec::new(),
             photo: None,
             cancelled_parts: 0,
+            usual_time: Duration::ZERO,
             time: None,
             actions: heapless::Vec::new(),
         }

@@ -20,10 +20,11 @@ pub struct Pace {
 }
 
 impl Pace {
-    pub fn new(least: Duration, now: Duration) -> Self {
+    /// `learnt` is the usual time before a restart.
+    pub fn new(least: Duration, learnt: Duration, now: Duration) -> Self {
         Self {
             least,
-            intervals: HistoryBuf::new(),
+            intervals: HistoryBuf::new_with(learnt),
             last_layer: None,
             waiting_since: now,
             recoats: 0,

@@ -1,5 +1,7 @@
 //! Groups cells into defects.
 
+use serde::{Deserialize, Serialize};
+
 use super::Kind;
 use crate::{
     geometry::BedBox,
@@ -11,7 +13,7 @@ use crate::{
 const LIKELY: f32 = 0.5;
 const SURE: f32 = 0.9;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Defect {
     pub kind: Kind,
     /// The mean probability over its area.

@@ -36,7 +36,7 @@ pub struct Tracker {
 }
 
 /// What one layer shows.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Findings {
     /// False where a cell is excluded or cannot be seen; nothing is found there.
     pub judged: Grid<bool>,

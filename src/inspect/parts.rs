@@ -23,7 +23,7 @@ const SCRAP_REACH_MM: f32 = 20.0;
 /// A slump reads as one only in patches, this far apart.
 const SLUMP_REACH_MM: f32 = 12.0;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Part {
     pub id: u32,
     pub place: BedBox,

@@ -22,6 +22,8 @@ pub struct Latch {
     /// How many there have been, which is the number of the last.
     pub stops: u32,
     pub stop: Option<Stop>,
+    /// The memory's file could not be written, so what it holds may be of layers or builds long gone.
+    pub memory_is_stale: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -35,7 +37,7 @@ impl Latch {
     /// A stop that stands already keeps its reason.
     pub fn trip(&mut self, layer: u32, reason: Reason, plate: Option<BedBox>) {
         if self.stop.is_none() {
-            *self = Self { stops: self.stops.wrapping_add(1), stop: Some(Stop { layer, reason, plate }) };
+            (self.stops, self.stop) = (self.stops.wrapping_add(1), Some(Stop { layer, reason, plate }));
         }
     }
 

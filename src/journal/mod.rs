@@ -9,7 +9,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use serde::{
     Deserialize, Serialize,
     de::{DeserializeOwned, IgnoredAny},
@@ -68,8 +68,12 @@ impl Files {
 
     /// Whatever cannot be read or written latches a stop, because it may have held one.
     pub fn recover(&self, limits: &Limits) -> (Latch, Saved) {
-        let (latch, saved) =
-            (set_aside_if_bad(&self.latch, Latch::read), set_aside_if_bad(&self.memory, Saved::read));
+        let mut latch = set_aside_if_bad(&self.latch, Latch::read);
+        let is_stale = latch.iter_mut().flatten().any(|latch| std::mem::take(&mut latch.memory_is_stale));
+        let saved = set_aside_if_bad(
+            &self.memory,
+            if is_stale { |_| bail!("it is out of date") } else { Saved::read },
+        );
         // A latch is written at every start, so a memory without one means that it has been removed.
         let is_whole = matches!((&latch, &saved), (Ok(Some(_)), Ok(_)) | (Ok(None), Ok(None)));
         let mut latch = latch.ok().flatten().unwrap_or_default();
@@ -90,16 +94,20 @@ impl Files {
             log::error!("cannot write {}: {error:#}", self.latch.display());
             fail(&mut latch);
         }
+        if !is_whole {
+            // So that the count of layers survives another restart. A disk that fails is reported at the next layer.
+            _ = saved.write(&self.memory);
+        }
         (latch, saved)
     }
 }
 
-/// A later release may be able to read what this one cannot, so a copy is kept.
+/// A later release may be able to read what this one cannot, so the file is kept.
 fn set_aside_if_bad<T>(path: &Path, read: fn(&Path) -> Result<T>) -> Result<T> {
     read(path).inspect_err(|error| {
         log::error!("cannot read {}: {error:#}", path.display());
-        if let Err(error) = fs::copy(path, path.with_added_extension("unreadable")) {
-            log::error!("cannot keep a copy of it: {error}");
+        if let Err(error) = fs::rename(path, path.with_added_extension("unreadable")) {
+            log::error!("cannot set it aside: {error}");
         }
     })
 }

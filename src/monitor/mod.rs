@@ -40,13 +40,13 @@ pub struct Verdict {
     pub severity: f32,
 }
 
-/// All that is remembered between layers. Its size depends on the bed alone.
+/// All that is remembered between layers. Its size is bounded by the bed's.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Memory {
     bed: Bed,
     mask: Option<PartMask>,
     metal: Tracker,
-    policy: Policy,
+    pub policy: Policy,
 }
 
 #[derive(Clone)]
@@ -97,19 +97,19 @@ impl<'a> Monitor<'a> {
         }
     }
 
-    /// Accepts the place that `reason` names, and gives the next reason to stop in the `latest` layer, if there is one.
-    pub fn acknowledge(&mut self, reason: &Reason, latest: &Findings) -> Option<Reason> {
-        self.memory.policy.acknowledge(reason, latest, &self.settings.limits)
+    /// A layer that should have come.
+    pub fn miss(&mut self, cause: Blindness) -> Decision {
+        self.memory.policy.miss(cause, &self.settings.limits)
     }
 
-    /// The part that `reason` names no longer stops the build by rising.
-    pub fn cancel(&mut self, reason: &Reason, latest: &Findings) {
-        self.memory.policy.cancel(reason, latest);
+    /// Accepts the place that `reason` names, and gives the next reason to stop in the same layer, if there is one.
+    pub fn acknowledge(&mut self, reason: &Reason) -> Option<Reason> {
+        self.memory.policy.acknowledge(reason, &self.settings.limits)
     }
 
     /// Why a layer could not be judged from this camera now. It changes nothing.
     pub fn check_sight(&self, frame: &Frame) -> Result<(), Blindness> {
-        self.memory.bed.check_sight(frame, self.scale(), &self.settings.excluded)
+        self.memory.bed.check_sight(frame, self.scale())
     }
 
     /// Failing a whole view, a partial one; failing that, the last frame's fault.

@@ -12,7 +12,7 @@ use super::accepted::AGAIN;
 use crate::{
     config::Limits,
     geometry::BedBox,
-    grid::{Cell, Grid, Layout},
+    grid::{Cell, Grid},
     inspect::{DEFORMED, Findings, PLACE_MM, Part, raised_around},
 };
 
@@ -81,10 +81,6 @@ pub struct Edge {
 pub struct Edges(Grid<Place>);
 
 impl Edges {
-    pub fn layout(&self) -> Layout {
-        self.0.layout()
-    }
-
     pub fn add(&mut self, layer: u32, findings: &Findings) {
         let layout = findings.judged.layout();
         if self.0.layout() != layout {
@@ -124,9 +120,7 @@ impl Edges {
     /// The raised metal in these cells no longer counts, so a part beside them is watched as closely as before.
     pub fn cancel(&mut self, cells: &[Cell]) {
         let layout = self.0.layout();
-        for &cell in cells.iter().filter(|cell| layout.cells().contains(cell)) {
-            self.0[cell].cancelled = true;
-        }
+        cells.iter().for_each(|&cell| self.0[cell].cancelled = true);
         let gone = raised_around(&Grid::from_fn(layout, |cell| {
             if self.0[cell].cancelled { std::mem::take(&mut self.0[cell].own_mm2) } else { 0.0 }
         }));

@@ -45,13 +45,10 @@ impl Evidence {
             self.edges.note_gap();
         }
         self.layer = Some(layer);
-        if self.blind.is_full() {
-            self.blind.pop_front();
-        }
         // Until powder covers it, the plate may mirror the lamp in places. That is no fault of the monitor.
         let plate_glares =
             limits.is_warmup(layer) && matches!(observation.unseen, Some((Blindness::Glare, Some(_))));
-        self.blind.push_back((layer, observation.unseen.is_some() && !plate_glares)).expect("room was made");
+        self.add_sight(layer, observation.unseen.is_some() && !plate_glares);
 
         let Some(findings) = observation.findings else { return };
         self.edges.add(layer, findings);
@@ -61,6 +58,13 @@ impl Evidence {
         if !limits.is_warmup(layer) && starving_feed(findings, limits).is_some() {
             self.short_feeds.push(layer);
         }
+    }
+
+    pub fn add_sight(&mut self, layer: u32, is_blind: bool) {
+        if self.blind.is_full() {
+            self.blind.pop_front();
+        }
+        self.blind.push_back((layer, is_blind)).expect("room was made");
     }
 
     /// Blindness is never accepted.

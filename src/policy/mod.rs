@@ -68,6 +68,8 @@ pub struct Policy {
     now: Evidence,
     repeats: u32,
     stop: Option<Reason>,
+    /// Of the last layer that was seen, for a technician who answers it.
+    latest: Findings,
 }
 
 impl Policy {
@@ -80,6 +82,23 @@ impl Policy {
             self.repeats = 0;
         }
         self.now.add(layer, observation, limits);
+        observation.findings.into_iter().for_each(|findings| self.latest.clone_from(findings));
+        self.conclude(layer, observation, limits)
+    }
+
+    /// A layer that should have come counts as blind. It takes no number, because it may only be slow.
+    pub fn miss(&mut self, cause: Blindness, limits: &Limits) -> Decision {
+        let layer = self.now.layer.unwrap_or_default();
+        self.now.add_sight(layer, true);
+        self.conclude(layer, &Observation { findings: None, unseen: Some((cause, None)) }, limits)
+    }
+
+    /// For a monitor that is not armed: the next layer is decided on its own merits.
+    pub fn drop_stop(&mut self) {
+        self.stop = None;
+    }
+
+    fn conclude(&mut self, layer: u32, observation: &Observation, limits: &Limits) -> Decision {
         if let Some(reason) = &self.stop {
             return Decision::new(State::Stop, reason.clone(), None);
         }
@@ -115,17 +134,17 @@ impl Policy {
         }
     }
 
-    /// Accepts the place that `reason` names. If the `latest` layer shows another reason to stop, that one stands now.
-    pub fn acknowledge(&mut self, reason: &Reason, latest: &Findings, limits: &Limits) -> Option<Reason> {
+    /// Accepts the place that `reason` names. If the latest layer shows another reason to stop, that one stands now.
+    pub fn acknowledge(&mut self, reason: &Reason, limits: &Limits) -> Option<Reason> {
         [&mut self.before, &mut self.now].into_iter().for_each(|evidence| evidence.accept(reason, limits));
-        let judge = |layer| Judge { evidence: &self.now, findings: latest, layer, limits };
+        let judge = |layer| Judge { evidence: &self.now, findings: &self.latest, layer, limits };
         self.stop = self.now.layer.and_then(|layer| judge(layer).reason_to_stop());
         self.stop.clone()
     }
 
     /// The part that `reason` names, or failing that its place, no longer stops the build by rising.
-    pub fn cancel(&mut self, reason: &Reason, latest: &Findings) {
-        let layout = self.now.edges.layout();
+    pub fn cancel(&mut self, reason: &Reason) {
+        let (layout, latest) = (self.latest.judged.layout(), &self.latest);
         let is_named = |part: &&Part| Some(part.id) == reason.part;
         let mut others = Grid::filled(layout, false);
         latest

@@ -17,6 +17,8 @@ use crate::{
     guard::{Device, Fault, Health, Trouble},
 };
 
+/// A kernel may take this long to close or open a device that has failed. Its trouble shows all the while.
+const REOPENING: Duration = Duration::from_secs(30);
 const RETRY: Duration = Duration::from_millis(500);
 /// The longest that a thread with nothing to do waits before it shows life again.
 pub const IDLE: Duration = Duration::from_millis(250);
@@ -30,7 +32,11 @@ pub struct Pulse {
 
 impl Pulse {
     pub fn beat(&self) {
-        self.last_ms.store(clock::now().as_millis() as u64, Relaxed);
+        self.excuse_for(Duration::ZERO);
+    }
+
+    fn excuse_for(&self, time: Duration) {
+        self.last_ms.store((clock::now() + time).as_millis() as u64, Relaxed);
     }
 
     pub fn trouble(&self) -> Option<Trouble> {
@@ -59,21 +65,24 @@ impl Pulse {
             let is_last = self.is_dismissed.load(Relaxed);
             let stepped = match &mut device {
                 Some(device) => step(device).map_err(|error| (Trouble::Lost, error)),
-                None => open()
-                    .map(|opened| device = Some(opened))
-                    .map(|()| self.trouble())
-                    .map_err(|error| (Trouble::Unopened, error)),
+                None => {
+                    self.excuse_for(REOPENING);
+                    open()
+                        .map(|opened| device = Some(opened))
+                        .map(|()| self.trouble())
+                        .map_err(|error| (Trouble::Unopened, error))
+                }
             };
             match stepped {
                 Ok(trouble) => _ = self.report(trouble),
                 Err((trouble, error)) => {
-                    device = None;
                     let (trouble, cause) =
                         (error.downcast_ref().copied().unwrap_or(trouble), format!("{error:#}"));
                     if self.report(Some(trouble)) || cause != complaint {
                         log::error!("{}: {cause}", self.device);
                     }
-                    complaint = cause;
+                    self.excuse_for(REOPENING);
+                    (device, complaint) = (None, cause);
                     thread::sleep(RETRY);
                 }
             }

@@ -12,7 +12,7 @@ use crate::{
     clock,
     config::{Config, Inputs},
     devices::{Board, Input},
-    guard::{Button, Device, Event},
+    guard::{Button, Device, Event, Trouble},
     trigger::{Signal, Spreads, Strokes},
 };
 
@@ -55,8 +55,8 @@ pub fn start_pins(
         };
         crew.hire(Device::Input(name), name == "recoated", move |pulse| {
             let open = || {
-                // While the pin cannot be read it counts as inactive: a lost key must not leave the box bypassed.
-                if pulse.trouble().is_some() && name == "bypass" {
+                // A key that cannot be read must not leave the box bypassed.
+                if name == "bypass" && pulse.trouble() != Some(Trouble::Starting) {
                     tell(false, false);
                 }
                 let mut input = board.input(pin)?;

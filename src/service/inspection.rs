@@ -20,11 +20,11 @@ use crate::{
     camera::Frame,
     clock,
     config::Config,
-    guard::{Device, Event, Order, Outcome},
-    inspect::{Findings, PartMask},
+    guard::{Device, Event, Layer, Order, Outcome},
+    inspect::PartMask,
     journal::Saved,
     monitor::{Monitor, Verdict},
-    policy::{Cause, Reason, State},
+    policy::{Cause, Decision, Reason, State},
 };
 
 /// Of one layer, before it is blind.
@@ -45,7 +45,8 @@ pub struct Inspection {
 
 struct AtWork {
     inspection: Inspection,
-    latest: Option<Verdict>,
+    /// The last layer's evened bed.
+    picture: Option<Frame>,
     exposures: SyncSender<Exposure>,
     masks: Receiver<PartMask>,
 }
@@ -53,7 +54,7 @@ struct AtWork {
 impl Inspection {
     pub fn start(self, crew: &mut Crew) -> Result<Sender<Order>> {
         let (exposures, masks) = start_segmenter(crew, self.config, self.cameras.clone())?;
-        let mut at_work = AtWork { inspection: self, latest: None, exposures, masks };
+        let mut at_work = AtWork { inspection: self, picture: None, exposures, masks };
         let (orders, received) = mpsc::channel();
         crew.hire(Device::Inspection, true, move |pulse| {
             pulse.tend(
@@ -103,7 +104,12 @@ impl AtWork {
         // A mask of a later layer than the last is from the build before.
         self.masks.try_iter().filter(|mask| mask.layer <= outcome.layer).for_each(|mask| monitor.adopt(mask));
         match order {
-            Order::Judge { layer, at, seen } => self.judge(layer, at, seen, pulse),
+            Order::Judge(layer) => self.judge(layer, pulse),
+            Order::Miss(cause) => {
+                let Decision { state, reason, actions } = monitor.miss(cause);
+                *outcome = Outcome { actions, ..outcome.saying(state, reason, None) };
+                self.publish(Event::Judged);
+            }
             Order::Segment { layer, at, seen } if layer > 0 && monitor.wants_exposure(layer) => {
                 _ = self.exposures.try_send((
                     monitor.clone(),
@@ -114,16 +120,13 @@ impl AtWork {
             Order::Segment { .. } => {}
             Order::Accept(reason) => self.accept(&reason),
             Order::Cancel(reason) => {
-                monitor.cancel(
-                    &reason,
-                    self.latest.as_ref().map_or(&Findings::default(), |verdict| &verdict.findings),
-                );
+                monitor.memory.policy.cancel(&reason);
                 outcome.cancelled_parts += 1;
                 log::warn!("no longer stops the build by rising: {reason}");
                 self.publish(Event::Judged);
             }
             Order::NewBuild => {
-                (monitor.memory, *outcome, self.latest) = Default::default();
+                (monitor.memory, *outcome, self.picture) = Default::default();
                 log::info!("a new build begins");
                 self.publish(Event::Judged);
             }
@@ -140,8 +143,11 @@ impl AtWork {
         }
     }
 
-    fn judge(&mut self, layer: u32, at: Duration, seen: Option<Result<Frame, Blindness>>, pulse: &Pulse) {
+    fn judge(&mut self, Layer { number: layer, at, seen, usual_time, is_unarmed }: Layer, pulse: &Pulse) {
         let Inspection { config, cameras, monitor, outcome, .. } = &mut self.inspection;
+        if is_unarmed {
+            monitor.memory.policy.drop_stop();
+        }
         let after = at + config.trigger.settle();
         let until = after + config.trigger.window();
         let mut first = seen.or_else(|| (clock::now() >= until).then_some(Err(Blindness::Late)));
@@ -156,27 +162,24 @@ impl AtWork {
         // A retry that the window cuts short says nothing of why the frame before it was refused.
         let frames = frames.take(TRIES).enumerate().filter(|(index, frame)| *index == 0 || frame.is_ok());
         let verdict = monitor.step(layer, frames.map(|(_, frame)| frame), at);
-        *outcome = outcome.followed_by(&verdict);
+        *outcome = Outcome { usual_time, ..outcome.followed_by(&verdict) };
         self.publish(Event::Judged);
         (self.inspection.tell)(&verdict);
-        self.latest = Some(verdict);
+        self.picture = verdict.picture;
     }
 
     /// Only the stop that the technician was shown is accepted.
     fn accept(&mut self, reason: &Reason) {
         let Inspection { monitor, outcome, .. } = &mut self.inspection;
         if outcome.state == State::Stop && outcome.reason == *reason {
-            let latest = self.latest.as_ref();
-            let (state, reason) = match monitor
-                .acknowledge(reason, latest.map_or(&Findings::default(), |verdict| &verdict.findings))
-            {
+            let (state, reason) = match monitor.acknowledge(reason) {
                 Some(next) => (State::Stop, next),
                 None if matches!(reason.cause, Cause::MonitorFault { .. }) => {
                     (State::Waiting, Cause::NoNewLayer.into())
                 }
                 None => (State::Warn, reason.clone()),
             };
-            *outcome = outcome.saying(state, reason, latest.and_then(|verdict| verdict.picture.as_ref()));
+            *outcome = outcome.saying(state, reason, self.picture.as_ref());
         }
         self.publish(Event::Accepted);
     }

@@ -65,6 +65,10 @@ pub enum Message {
         permit: bool,
         healthy: bool,
     },
+    /// Whatever else this layer's verdict has to say has been sent.
+    Judged {
+        layer: u32,
+    },
     Warn(Notice),
     Recoat(Notice),
     Alarm(Notice),
@@ -118,6 +122,7 @@ impl Packet {
                 write!(line, "BEAT,{layer},{},{},{}", state.name(), u8::from(permit), u8::from(healthy))
             }
             Message::Layer { layer } => write!(line, "LAYER,{layer}"),
+            Message::Judged { layer } => write!(line, "JUDGED,{layer}"),
             Message::Exposed => write!(line, "EXPOSED"),
             &Message::Running(running) => write!(line, "RUN,{}", u8::from(running)),
             Message::Build { job } => write!(line, "BUILD,{job}"),
@@ -161,6 +166,7 @@ impl Packet {
             "ALARM" => Message::Alarm(Notice::parse(&mut fields)?),
             "STOP" => Message::Stop(Notice::parse(&mut fields)?),
             "LAYER" => Message::Layer { layer: fields.next()?.parse().ok()? },
+            "JUDGED" => Message::Judged { layer: fields.next()?.parse().ok()? },
             "EXPOSED" => Message::Exposed,
             "RUN" => Message::Running(flag(fields.next()?)?),
             "BUILD" => Message::Build { job: Text::parse(fields.next().unwrap_or_default()) },

@@ -23,6 +23,8 @@ const STRAY_BYTES: u32 = 16;
 /// What tells one notice of a kind from the next: a stop's number, a layer's time, or whether a warning would stop.
 type Occasion = u128;
 
+type Wording = fn(Notice) -> Message;
+
 /// A notice is sent until it is acknowledged, or no longer holds.
 #[derive(Debug)]
 struct Pending {
@@ -35,8 +37,8 @@ struct Pending {
 #[derive(Debug, Default)]
 pub struct Sender {
     next_sequence: u16,
-    pending: [Option<Pending>; 4],
-    last_beat: Option<(Duration, Message, Option<Duration>)>,
+    pending: [Option<Pending>; 5],
+    last_beat: Option<(Duration, Message)>,
     decoder: Decoder,
     last_signal: Option<Packet>,
     last_answer: Option<Duration>,
@@ -47,16 +49,21 @@ pub struct Sender {
 impl Sender {
     /// The packets that are due, the most urgent first.
     #[must_use]
-    pub fn poll(&mut self, status: &Status, now: Duration) -> heapless::Vec<Packet, 5> {
+    pub fn poll(&mut self, status: &Status, now: Duration) -> heapless::Vec<Packet, 6> {
         let layer_time = status.outcome.time.unwrap_or_default().as_nanos();
-        let notices: [(bool, Occasion, fn(Notice) -> Message); 4] = [
+        let awaits_recoat_ack =
+            |sender: &Self| sender.pending[1].as_ref().is_some_and(|pending| pending.due.is_some());
+        let notices: [(bool, Occasion, Wording); 5] = [
             (status.state == State::Stop, status.latch.stops.into(), Message::Stop),
             (status.roles.recoat, layer_time, Message::Recoat),
             (status.outcome.actions.contains(&Action::Alarm), layer_time, Message::Alarm),
             (status.state == State::Warn || status.would_stop, status.would_stop.into(), Message::Warn),
+            (status.outcome.time.is_some(), layer_time, |notice| Message::Judged { layer: notice.layer }),
         ];
         let mut packets = heapless::Vec::new();
         for (index, (holds, occasion, message)) in notices.into_iter().enumerate() {
+            // The controller starts its laser on JUDGED, so that must not overtake a RECOAT that was lost.
+            let holds = holds && !(index == 4 && awaits_recoat_ack(self));
             self.pending[index].take_if(|pending| !holds || pending.occasion != occasion);
             if holds && self.pending[index].is_none() {
                 let text = Text::new(&status.to_string().replace('²', "2"));
@@ -77,7 +84,7 @@ impl Sender {
         packets
     }
 
-    /// It repeats the state, so a stop whose own line was lost still arrives. A new verdict does not wait its turn.
+    /// It repeats the state, so a stop whose own line was lost still arrives. A change does not wait its turn.
     fn beat(&mut self, status: &Status, now: Duration) -> Option<Packet> {
         let Status { state, roles, outcome, .. } = status;
         let beat = Message::Heartbeat {
@@ -86,11 +93,12 @@ impl Sender {
             permit: roles.permit,
             healthy: roles.healthy,
         };
-        let is_due = self.last_beat.as_ref().is_none_or(|(at, last, verdict)| {
-            now.saturating_sub(*at) >= HEARTBEAT || *last != beat || *verdict != outcome.time
-        });
+        let is_due = self
+            .last_beat
+            .as_ref()
+            .is_none_or(|(at, last)| now.saturating_sub(*at) >= HEARTBEAT || *last != beat);
         (is_due && status.is_live(now)).then(|| {
-            self.last_beat = Some((now, beat.clone(), outcome.time));
+            self.last_beat = Some((now, beat.clone()));
             self.number(beat, status)
         })
     }

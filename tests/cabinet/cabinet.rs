@@ -25,6 +25,9 @@ use crate::{
     rig::Rig,
 };
 
+/// What a feed adds to each row.
+pub const MARGIN: u32 = 32;
+
 /// In the order of their lines.
 #[derive(Clone, Copy)]
 pub enum Input {
@@ -153,8 +156,12 @@ impl Cabinet {
         let mut turn = HOST.lock().unwrap_or_else(PoisonError::into_inner);
         let (host, printer) = turn.get_or_insert_with(open_host).clone();
         printer.clear_poison();
-        let cabinet =
-            Self { host, printer, sizes: first.iter().map(Frame::dimensions).collect(), _turn: turn };
+        let cabinet = Self {
+            host,
+            printer,
+            sizes: first.iter().map(|frame| (frame.width() + MARGIN, frame.height())).collect(),
+            _turn: turn,
+        };
         cabinet.power_on();
         cabinet.host.clear();
         *cabinet.printer() = Printer::default();
@@ -177,9 +184,10 @@ impl Cabinet {
             used.map(|(line, name)| format!("{name} = {{ chip = '{chip}', line = {line} }}\n")).collect()
         };
         let recoated = if source == "gpio" { "recoated" } else { "" };
-        let camera = |(number, (width, height))| {
+        let camera = |(number, (whole, height))| {
+            let width = whole - MARGIN;
             format!(
-                "[[camera]]\ndevice = '{scratch}/camera{number}'\nformat = 'GREY'\nwidth_px = {width}\nheight_px = {height}\n"
+                "[[camera]]\ndevice = '{scratch}/camera{number}'\nformat = 'GREY'\nwidth_px = {whole}\nheight_px = {height}\ncrop_px = [0, 0, {width}, {height}]\n"
             )
         };
         [

@@ -6,7 +6,7 @@ use layerguard::{
     stop_line::{Message, Text},
 };
 
-use crate::cabinet::{Cabinet, build, sleep};
+use crate::cabinet::{Cabinet, MARGIN, build, sleep};
 
 const VIVID: &str = "/dev/v4l/by-path/platform-vivid.0-video-index0";
 const DISCONNECT: u32 = 0x00f0_f000 + 65;
@@ -14,7 +14,7 @@ const FATAL_STREAMING_ERROR: u32 = 0x00f0_f000 + 70;
 
 /// The kernel's test camera in place of the loopback one, in this format and with these controls.
 fn vivid(format: &str, controls: &str) -> Cabinet {
-    let first = image::GrayImage::new(640, 360);
+    let first = image::GrayImage::new(640 - MARGIN, 360);
     let camera = format!("'{VIVID}'\nformat = '{format}'\ngain = 100\ncontrols = {{ {controls} }}");
     let cabinet = Cabinet::with("serial", &[first], |config| {
         config.replace("'/dev/camera1'\nformat = 'GREY'", &camera)

@@ -19,7 +19,7 @@ use crate::{
     printer::Wire,
 };
 
-const MACHINE: &str = "-M virt -cpu cortex-a76 -smp 2 -accel tcg -m 1024 -nic none -display none -serial file:console.log \
+const MACHINE: &str = "-M virt -cpu cortex-a76 -smp 2 -accel tcg -m 1024 -no-reboot -nic none -display none -serial file:console.log \
     -kernel vmlinuz -initrd boot.cpio -drive file=disk,format=raw,if=virtio -virtfs local,path=share,mount_tag=share,security_model=none \
     -device bochs-display,xres=640,yres=480,romfile= -device pci-serial,chardev=controller -device pci-serial,chardev=relay \
     -device virtio-serial-pci -device virtconsole,chardev=shell -device virtconsole,chardev=pins -mon chardev=monitor,mode=control";
@@ -112,7 +112,7 @@ impl Host for Rig {
         let sockets = tempdir().unwrap();
         let mut command = mortal("qemu-system-aarch64");
         command.args(MACHINE.split_whitespace()).current_dir(&self.folder);
-        command.args(["-append", "console=ttyAMA0 quiet systemd.mask=serial-getty@ttyAMA0.service systemd.mask=serial-getty@hvc0.service systemd.mask=getty.target"]);
+        command.args(["-append", "console=ttyAMA0 quiet panic=-1 systemd.mask=serial-getty@ttyAMA0.service systemd.mask=serial-getty@hvc0.service systemd.mask=getty.target systemd.mask=systemd-logind.service"]);
         let listeners = ["controller", "relay", "shell", "pins", "monitor"].map(|name| {
             let path = sockets.path().join(name);
             command.args(["-chardev", &format!("socket,id={name},path={}", path.display())]);
@@ -131,7 +131,7 @@ impl Host for Rig {
         // Only the verdicts' way out differs from what the package installs.
         self.shell(
             "mkdir /etc/systemd/system/layerguard.service.d; printf '%s\\n' [Service] ExecStart= 'ExecStart=/usr/bin/layerguard run --json' \
-             StandardOutput=append:/share/records >/etc/systemd/system/layerguard.service.d/records.conf; systemctl daemon-reload",
+             StandardError=journal StandardOutput=append:/share/records >/etc/systemd/system/layerguard.service.d/records.conf; systemctl daemon-reload",
         );
         Some([controller, relay].map(|stream| -> Box<dyn Wire> {
             stream.set_read_timeout(Some(Duration::from_millis(10))).unwrap();

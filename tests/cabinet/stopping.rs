@@ -164,6 +164,10 @@ fn observe_mode_and_bypass_never_stop_and_say_so() {
         );
         assert!(printer.heard.iter().any(|(_, packet)| matches!(&packet.message, Message::Warn(notice) if notice.text.as_str().starts_with("would stop"))));
         drop(printer);
+        cabinet.show(Frame::new(build.recoat(55).width(), build.recoat(55).height()));
+        assert_eq!(cabinet.trigger(55), State::Blind, "a stop that was held back hides nothing that follows");
+        cabinet.show(build.recoat(56));
+        assert_eq!(cabinet.trigger(56), State::Warn);
         if mode == Mode::Bypass {
             cabinet.host.set(Input::Bypass, false);
             cabinet.expect_permits(false);
@@ -210,7 +214,7 @@ fn the_pictures_alone_trigger_on_spreading_strokes_and_find_the_parts() {
 
 #[test]
 fn pins_tell_of_exposures_short_feeds_and_new_builds() {
-    let build = build(Story::Starved);
+    let build = build(Story::Healthy);
     let cabinet =
         Cabinet::with("gpio", &[build.recoat(30)], |config| config + "[limits]\nlast_warmup_layer = 0\n");
     let recoat = |frame: Frame| {
@@ -227,10 +231,13 @@ fn pins_tell_of_exposures_short_feeds_and_new_builds() {
     sleep(3.0);
     assert!((32..41).any(|layer| recoat(build.recoat(layer))["mask_layer"] == 1));
 
-    let short = (41..55)
-        .map(|layer| recoat(build.recoat(layer)))
-        .find(|record| record["actions"][0] == "recoat")
-        .unwrap();
+    let mut starved = build.recoat(41);
+    let front = starved.width() / 3;
+    starved
+        .enumerate_pixels_mut()
+        .filter(|(x, y, _)| *x < front + y / 4)
+        .for_each(|(.., grey)| grey[0] -= grey[0] / 5);
+    let short = recoat(starved);
     cabinet.expect("recoat to close", || cabinet.printer().pins[2]);
     assert_eq!(recoat(build.recoat(40))["layer"], short["layer"], "it is the same layer again");
     assert!(!cabinet.printer().pins[2]);

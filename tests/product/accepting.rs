@@ -1,6 +1,7 @@
-//! Rules 14 and 15 of `docs/rules.md`: what the policy makes of an acknowledgement, and of a cancelled part.
+//! Rules 10, 14 and 15 of `docs/rules.md`: what the policy makes of a missed layer, an acknowledgement and a cancelled part.
 
 use layerguard::{
+    bed::Blindness,
     inspect::Kind,
     policy::{Action, Cause, State},
 };
@@ -73,6 +74,7 @@ fn rule_14_accepted_wreckage_may_lie_but_not_grow_or_come_back() {
 fn rule_14_a_second_wreck_in_the_same_layer_takes_its_own_acknowledgement() {
     let mut bench = Bench::default();
     assert_eq!(bench.run([50], |_| debris(MIDDLE, 80.0).spot(Kind::Debris, ELSEWHERE, 60.0)), Some(50));
+    bench.restart();
     assert!(bench.acknowledge().unwrap().place.unwrap().contains(ELSEWHERE));
     assert_eq!(bench.acknowledge(), None);
 }
@@ -85,6 +87,19 @@ fn rule_14_two_more_short_feeds_or_one_more_blind_layer_stop_again() {
         assert_eq!(bench.acknowledge(), None);
         assert_eq!(bench.run(53..60, |_| sketch.clone()), Some(again));
     }
+}
+
+#[test]
+fn rule_10_layers_that_are_missed_count_as_blind_and_cost_no_evidence() {
+    let undisturbed = Bench::default().run(100..400, rising);
+    let mut bench = Bench::default();
+    assert_eq!(bench.run(100..238, rising), None);
+    let miss = |bench: &mut Bench| bench.policy.miss(Blindness::NoLayer, &bench.limits).state;
+    assert_eq!([miss(&mut bench), miss(&mut bench)], [State::Blind; 2]);
+    let mut unfed = Bench::default();
+    unfed.policy = bench.policy.clone();
+    assert_eq!(miss(&mut unfed), State::Stop);
+    assert_eq!(bench.run(238..400, rising), undisturbed);
 }
 
 #[test]

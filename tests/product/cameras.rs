@@ -152,6 +152,27 @@ fn rule_09_a_fixed_reflection_is_no_laser() {
     assert_eq!(states.map(|state| state == State::Blind), [true, false, false]);
 }
 
+#[test]
+fn rule_19_melted_parts_are_no_fault_of_sight_but_a_dark_or_moved_bed_is() {
+    let (build, mut monitor) = (build(Story::Healthy, Mount::BesideRecoater), monitor());
+    watch(&mut monitor, 30..=35, |layer| build.recoat(layer));
+    let melted = build.exposure(35);
+    let (width, height) = melted.dimensions();
+    let sight = |grey: &dyn Fn(u32, u32) -> u8| {
+        monitor.check_sight(&Frame::from_fn(width, height, |x, y| Luma([grey(x, y)])))
+    };
+    assert_eq!(
+        sight(&|x, y| if x.abs_diff(width / 2) < 150 && y.abs_diff(height / 2) < 150 {
+            9
+        } else {
+            melted[(x, y)][0]
+        }),
+        Ok(())
+    );
+    assert_eq!(sight(&|x, y| melted[(x, y)][0] / 5), Err(Blindness::Dark));
+    assert_eq!(sight(&|x, y| melted[(x.saturating_sub(30), y)][0]), Err(Blindness::Moved));
+}
+
 /// The cues, as letters, for a story: strokes `<` and `>`, the laser `*`, a dimmed lamp `d`, and `.` for rest.
 fn cues(spreads: Spreads, story: &str) -> String {
     let bed = build(Story::Healthy, Mount::FillsPicture).recoat(30);

@@ -41,7 +41,7 @@ impl Post {
 
     fn with(config: &str) -> Self {
         let mut post = Self::starting(config, Latch::default());
-        post.tell(Event::Sight(Some(Ok(()))));
+        post.see();
         post
     }
 
@@ -101,6 +101,10 @@ impl Post {
         self.tell(Event::Accepted(outcome.into()));
     }
 
+    fn see(&mut self) {
+        self.tell(Event::Sight(Some(Ok(()))));
+    }
+
     pub fn permits(&self) -> bool {
         self.status().roles.permit
     }
@@ -112,7 +116,7 @@ impl Post {
 }
 
 fn is_missed(orders: &[Order]) -> bool {
-    matches!(orders, [Order::Judge { seen: Some(Err(_)), .. }])
+    matches!(orders, [Order::Miss(_)])
 }
 
 #[test]
@@ -124,14 +128,23 @@ fn rule_10_three_usual_times_without_a_layer_are_blind_while_the_machine_runs() 
         post.layer(layer, State::Ok, Cause::Clear);
     }
     assert_eq!(post.wait(104.0), [], "the usual time is this machine's own");
-    assert_eq!(
-        post.wait(2.0),
-        [Order::Judge {
-            layer: 34,
-            at: post.status().outcome.time.unwrap() + Duration::from_millis(105_300),
-            seen: Some(Err(Blindness::NoLayer))
-        }]
-    );
+    assert_eq!(post.wait(2.0), [Order::Miss(Blindness::NoLayer)]);
+}
+
+#[test]
+fn rule_10_a_restart_keeps_the_usual_time_and_heating_stops_nothing() {
+    let outcome = Outcome { usual_time: Duration::from_secs(400), state: State::Ok, ..Outcome::default() };
+    let mut post = Post {
+        guard: Guard::new(Config::parse(CONFIG).unwrap(), Latch::default(), outcome.into(), Duration::ZERO),
+        ..Post::new()
+    };
+    post.see();
+    post.tell(Event::Signal(Signal::Running(true)));
+    assert_eq!([1190.0, 20.0].map(|seconds| is_missed(&post.wait(seconds))), [false, true]);
+
+    let mut post = Post::new();
+    post.tell(Event::Signal(Signal::Running(true)));
+    assert_eq!((post.wait(7200.0), post.status().state, post.permits()), (vec![], State::Blind, true));
 }
 
 #[test]
@@ -164,7 +177,7 @@ fn rule_10_a_trigger_from_pictures_that_cannot_see_pauses_the_printer() {
     assert_eq!((post.status().state, post.permits()), (State::Blind, true));
     post.wait(61.0);
     assert!(!post.permits());
-    post.tell(Event::Sight(Some(Ok(()))));
+    post.see();
     assert!(post.permits());
 
     post.tell(Event::Judged(post.outcome(30, State::Ok, Cause::Clear).into()));
@@ -179,10 +192,7 @@ fn rule_12_a_recoat_leaves_idle_and_only_a_confirmed_new_build_ends_a_build() {
     post.layer(30, State::Warn, Cause::Bare);
     post.tell(Event::Signal(Signal::Running(false)));
     assert_eq!((post.wait(86_400.0), post.status().state), (vec![], State::Warn));
-    assert!(matches!(
-        post.tell(Event::Signal(Signal::Recoated { layer: Some(1) })),
-        Some(Order::Judge { .. })
-    ));
+    assert!(matches!(post.tell(Event::Signal(Signal::Recoated { layer: Some(1) })), Some(Order::Judge(_))));
 
     let from_the_panel = |post: &mut Post, seconds| {
         while post.status().page != Page::NewBuild {
@@ -229,7 +239,8 @@ fn rule_13_what_cannot_be_read_or_written_needs_an_acknowledgement() {
     };
     let cut =
         |path: &std::path::Path, bytes: usize| fs::write(path, &fs::read(path).unwrap()[..bytes]).unwrap();
-    let harms: [&dyn Fn(&Files); 6] = [
+    let harms: [&dyn Fn(&Files); 7] = [
+        &|files| Latch { memory_is_stale: true, ..Latch::default() }.write(&files.latch).unwrap(),
         &|files| cut(&files.latch, 0),
         &|files| cut(&files.latch, 52),
         &|files| cut(&files.memory, 90),
@@ -240,12 +251,12 @@ fn rule_13_what_cannot_be_read_or_written_needs_an_acknowledgement() {
         &|files| fs::remove_dir_all(files.latch.parent().unwrap()).unwrap(),
     ];
     assert_eq!(cause_after(&|_| {}), None);
-    assert_eq!(harms.map(cause_after), [const { Some(Cause::StoreFailed) }; 6]);
+    assert_eq!(harms.map(cause_after), [const { Some(Cause::StoreFailed) }; 7]);
 }
 
 #[test]
 fn rule_13_a_latch_of_version_1_opens_and_one_of_another_is_kept() {
-    let json = r#"{"version":1,"content":{"stops":4,"stop":{"layer":615,"reason":{"cause":{"EdgeRising":{"area_mm2":36.0}},"part":3,"place":{"left":1.0,"top":2.0,"right":3.0,"bottom":4.0},"since":541},"plate":null}}}"#;
+    let json = r#"{"version":1,"content":{"stops":4,"memory_is_stale":false,"stop":{"layer":615,"reason":{"cause":{"EdgeRising":{"area_mm2":36.0}},"part":3,"place":{"left":1.0,"top":2.0,"right":3.0,"bottom":4.0},"since":541},"plate":null}}}"#;
     let recovered = |json: &str| {
         let folder = tempdir().unwrap();
         let (files, text) =
@@ -287,6 +298,8 @@ fn rule_14_an_acknowledgement_takes_a_fresh_press_and_names_one_stop() {
     assert_eq!((post.permits(), post.status().latch.stops), (false, 2));
     assert_eq!(post.press(Button::Acknowledge, 0.3), Some(Order::Accept(debris.clone().into())));
     post.accept(State::Warn, debris);
+    assert!(!post.permits(), "the lamp may have been left off");
+    post.see();
     assert!(post.permits());
 }
 
@@ -298,7 +311,7 @@ fn rule_14_blindness_is_never_accepted() {
     post.accept(State::Waiting, Cause::NoNewLayer);
     post.tell(Event::Sight(Some(Err(Blindness::Dark))));
     assert_eq!((post.status().state, post.permits()), (State::Blind, false));
-    post.tell(Event::Sight(Some(Ok(()))));
+    post.see();
     assert!(post.permits());
 }
 
@@ -353,6 +366,15 @@ fn rule_17_a_bypass_holds_a_stop_back_only_while_its_key_is_turned() {
 }
 
 #[test]
+fn rule_17_nothing_is_permitted_or_latched_until_the_key_has_been_read() {
+    let mut post = Post::with(&format!("{CONFIG}inputs.bypass = {{ chip = 'chip', line = 1 }}"));
+    post.layer(600, State::Stop, RISING);
+    assert_eq!((post.permits(), post.status().latch.stop), (false, None));
+    post.tell(Event::Bypass(true));
+    assert!(post.permits());
+}
+
+#[test]
 fn rule_18_outputs_stay_closed_only_while_all_make_progress() {
     let mut post = Post::new();
     post.wait(3600.0);
@@ -375,7 +397,7 @@ fn rule_19_permit_first_closes_after_a_frame_that_can_be_judged() {
         post.tell(Event::Sight(sight));
         assert!(!post.permits());
     }
-    post.tell(Event::Sight(Some(Ok(()))));
+    post.see();
     assert!(post.permits());
 }
 

@@ -100,9 +100,9 @@ impl Sketch {
 #[derive(Default)]
 pub struct Bench {
     pub limits: Limits,
-    policy: Policy,
+    pub policy: Policy,
     tracker: Tracker,
-    latest: Option<(Findings, Reason)>,
+    latest: Option<Reason>,
 }
 
 impl Bench {
@@ -123,19 +123,22 @@ impl Bench {
         let unseen = sketch.hidden.map(|area| (Blindness::Dark, Some(area)));
         let decision =
             self.policy.decide(layer, &Observation { findings: Some(&findings), unseen }, &self.limits);
-        self.latest = Some((findings, decision.reason.clone()));
+        self.latest = Some(decision.reason.clone());
         decision
     }
 
     /// Gives the next reason to stop in the same layer.
     pub fn acknowledge(&mut self) -> Option<Reason> {
-        let (findings, reason) = self.latest.as_mut().unwrap();
-        self.policy.acknowledge(reason, findings, &self.limits).inspect(|next| *reason = next.clone())
+        self.latest = self.policy.acknowledge(self.latest.as_ref().unwrap(), &self.limits);
+        self.latest.clone()
     }
 
     pub fn cancel(&mut self) {
-        let (findings, reason) = self.latest.as_ref().unwrap();
-        self.policy.cancel(reason, findings);
+        self.policy.cancel(self.latest.as_ref().unwrap());
+    }
+
+    pub fn restart(&mut self) {
+        self.policy = serde_json::from_str(&serde_json::to_string(&self.policy).unwrap()).unwrap();
     }
 
     /// The layer that stops the build.

@@ -95,15 +95,13 @@ fn a_stop_is_sent_until_it_is_acknowledged_and_the_beat_alone_halts_too() {
     let stops: Vec<_> = packets.iter().filter(|packet| matches!(packet.message, Message::Stop(_))).collect();
     assert_eq!(stops, [&packets[0]; 4]);
 
-    controller.receive(packets[1].encode().as_bytes(), post.now);
+    controller.receive(packets[2].encode().as_bytes(), post.now);
     assert_eq!(controller.recoat(post.now), Err(Halt::NoPermit(State::Stop)));
     let answers = controller.receive(packets[0].encode().as_bytes(), post.now);
     assert!(matches!(controller.recoat(post.now), Err(Halt::Told(notice)) if notice.layer == 50));
     hear(&mut sender, &post, answers[0].1.as_bytes());
     assert!(
-        sent(&mut sender, &mut post, 20)
-            .iter()
-            .all(|packet| matches!(packet.message, Message::Heartbeat { .. }))
+        sent(&mut sender, &mut post, 20).iter().all(|packet| !matches!(packet.message, Message::Stop(_)))
     );
 }
 
@@ -117,6 +115,19 @@ fn the_controller_recoats_again_when_asked_and_halts_on_silence() {
     }
     assert_eq!([controller.recoat(post.now), controller.recoat(post.now)], [Ok(1), Ok(2)]);
     assert_eq!(controller.recoat(post.now + HEARTBEAT * 4), Err(Halt::Silence));
+}
+
+#[test]
+fn a_verdict_is_not_announced_before_its_recoat_has_arrived() {
+    let (mut sender, mut post) = (Sender::default(), Post::new());
+    post.layer_with(40, State::Warn, Cause::Bare, Some(Action::Recoat));
+    let is_announced =
+        |packets: &[Packet]| packets.iter().any(|packet| packet.message == Message::Judged { layer: 40 });
+    let lost = sent(&mut sender, &mut post, 10);
+    assert!(!is_announced(&lost));
+    let answers = Controller::default().receive(lost[0].encode().as_bytes(), post.now);
+    hear(&mut sender, &post, answers[0].1.as_bytes());
+    assert!(is_announced(&sent(&mut sender, &mut post, 1)));
 }
 
 #[test]

@@ -3,11 +3,15 @@
 set -e
 export PATH=/usr/sbin:/usr/bin:/sbin:/bin
 if [ "${1-}" != devices ]; then
+    # What the package's preinst does: the base system has only BusyBox's adduser, which takes other options.
+    echo layerguard:x:900:900::/nonexistent:/bin/false >>/etc/passwd
+    echo layerguard:x:900: >>/etc/group
     # Services get mount namespaces of their own, which the kernel's first file system does not allow.
     mkdir /box
     mount -t tmpfs -o mode=755 box /box
-    mv /control /etc /init /usr /var /box
-    cp -a /bin /lib /sbin /box
+    mv /control /etc /usr /var /box
+    rm -f /lib/systemd/system/dbus.* /lib/systemd/system/*/dbus.* # TEMP
+    cp -a /bin /init /lib /sbin /box
     mkdir /box/dev /box/proc /box/sys /box/run /box/tmp /box/share /box/root
     exec switch_root /box /lib/systemd/systemd --unit=rig.service
 fi
@@ -19,7 +23,7 @@ mkdir -p /var/lib/layerguard
 mount -t ext4 /dev/vda /var/lib/layerguard
 echo 0 >/sys/class/vtconsole/vtcon1/bind || true
 
-mountpoint -q /sys/kernel/config || mount -t configfs none /sys/kernel/config
+systemctl start sys-kernel-config.mount
 chip=/sys/kernel/config/gpio-sim/inputs
 mkdir -p $chip/bank
 echo 16 >$chip/bank/num_lines
@@ -27,9 +31,6 @@ echo inputs >$chip/bank/label
 echo 1 >$chip/live
 ln -s "/sys/devices/platform/$(cat $chip/dev_name)/$(cat $chip/bank/chip_name)" /run/inputs
 
-# The base system has only BusyBox's adduser, which takes other options than Debian's.
-printf 'layerguard:x:900:900::/nonexistent:/bin/false\n' >>/etc/passwd
-printf 'layerguard:x:900:\n' >>/etc/group
 /control/postinst configure
 udevadm trigger
 udevadm settle
@@ -37,6 +38,6 @@ udevadm settle
 # Two shells for the host: one for commands, and one for the pins, which must not wait behind them.
 for console in /dev/hvc0 /dev/hvc1; do
     # shellcheck disable=SC2094 # It is a terminal.
-    { stty raw -echo && echo ready && cat | sh; } <$console >$console 2>&1 &
+    { stty raw -echo && echo ready && dd bs=4096 | sh; } <$console >$console 2>&1 &
 done
 wait

@@ -9,8 +9,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-/// At the end of each row, as many drivers have.
-pub const PADDING: u32 = 32;
+/// Columns on the right that the file does not hold, and that the configuration crops off.
+const MARGIN: usize = 32;
 
 pub struct Feed {
     path: PathBuf,
@@ -27,7 +27,7 @@ impl Feed {
         let period = Duration::from_secs(1) / frames_per_s;
         Self {
             path,
-            size: (width as usize, height as usize),
+            size: (width as usize - MARGIN, height as usize),
             period,
             due: Instant::now(),
             header: [0; 2],
@@ -47,11 +47,7 @@ impl Feed {
             file.read_to_end(&mut pixels)?;
             let (width, height) = self.size;
             let padded = |frame: &[u8]| {
-                frame
-                    .chunks(width)
-                    .flat_map(|row| [row, &[255; PADDING as usize]])
-                    .collect::<Vec<_>>()
-                    .concat()
+                frame.chunks(width).flat_map(|row| [row, &[255; MARGIN]]).collect::<Vec<_>>().concat()
             };
             (self.header, self.frames, self.shown) =
                 (header, pixels.chunks(width * height).map(padded).collect(), 0);
@@ -65,7 +61,7 @@ impl Feed {
         Ok(Some(match header[1] {
             b'F' => frame,
             b'C' => &frame[..frame.len() / 2],
-            // A live sensor never repeats. The change lies in the padding, so that the picture stays exact.
+            // A live sensor never repeats. The change lies in the margin, so that the picture stays exact.
             _ => {
                 frame[self.size.0..][..4].copy_from_slice(&(self.shown as u32).to_le_bytes());
                 frame

@@ -17,7 +17,7 @@ use layerguard::{
     panel::{Form, Glass, Picture},
 };
 
-use crate::feed::{Feed, PADDING};
+use crate::feed::Feed;
 
 pub struct Files;
 
@@ -31,7 +31,7 @@ impl Board for Files {
         let format = Format {
             encoding: config.format,
             size,
-            row_bytes: (size.0 + PADDING) as usize,
+            row_bytes: size.0 as usize,
             sample_bits: None,
             limited_range: false,
         };

@@ -43,12 +43,7 @@ fn main() -> Result<ExitCode> {
 
 fn loop_back(file: &str, device: &str, (width, height): (u32, u32)) -> Result<()> {
     let mut device = Device::with_path(device)?;
-    let stride = width + feed::PADDING;
-    device.set_format(&v4l::Format {
-        stride,
-        size: stride * height,
-        ..v4l::Format::new(width, height, FourCC::new(b"GREY"))
-    })?;
+    device.set_format(&v4l::Format::new(width, height, FourCC::new(b"GREY")))?;
     let mut feed = feed::Feed::new(file.into(), (width, height), 5);
     loop {
         if let Some(frame) = feed.next()? {
