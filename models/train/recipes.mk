@@ -18,23 +18,27 @@ test_squares := $(addprefix models/labels/test/,concept-m2.json eos-torino.json 
 test_parts := models/labels/test/slm280-parts.json models/labels/deformation/slm280.json
 
 labels.smallnet := $(wildcard models/labels/defects/*.json)
+# A fold learns from the other machines' test pictures too. The shipped net learns from none.
+labels.smallnet-tested := $(labels.smallnet) $(test_squares)
 labels.segmenter := $(wildcard models/labels/parts/*.json) $(powder)
 labels.deformation := models/labels/deformation/slm280.json $(powder)
 labels.early-onset := $(labels.deformation)
 tiles.smallnet := 5000
+tiles.smallnet-tested := 3000
 tiles.segmenter := 1600
 tiles.deformation := 1500
 tiles.early-onset := 400
 
 # A base net never sees the splits that match. Each fold then fine-tunes it on all of them but one.
 held.smallnet := *
+held.smallnet-tested := *
 held.segmenter := eos-2*
 held.deformation := slm280-*
 held.early-onset := $(held.deformation)
-base_steps.smallnet := 9000
+base_steps.smallnet := 27000
 base_steps.segmenter := 7000
 base_steps.deformation := 4500
-fine_steps.smallnet := 2000
+fine_steps.smallnet-tested := 3000
 fine_steps.segmenter := 1500
 fine_steps.deformation := 700
 fine_steps.early-onset := 250
@@ -47,10 +51,10 @@ models: $(foreach net,smallnet segmenter deformation,$(LAB)/$(net)/all.done)
 	$(MAKE) build
 
 # The detection figures in docs/figures.md.
-eval: $(foreach set,smallnet segmenter deformation early-onset,$(LAB)/$(set)/folds.done) \
+eval: $(foreach set,smallnet-tested segmenter deformation early-onset,$(LAB)/$(set)/folds.done) \
 		$(LAB)/references.done build
 	$(LAYERGUARD) eval $(LAB)/report/smallnet $(call real,$(test_squares)) \
-		--models 'held out=$(LAB)/smallnet/folds/without-{}' --models shipped=built-in \
+		--models 'held out=$(LAB)/smallnet-tested/folds/without-{}' --models shipped=built-in \
 		--reference 'patch SmallNet=$(LAB)/references/patch-smallnet.txt' \
 		--reference 'frozen ResNet-18=$(LAB)/references/transfer.txt'
 	$(LAYERGUARD) eval $(LAB)/report/segmenter $(call real,$(wildcard models/labels/parts/*.json)) \
@@ -61,7 +65,7 @@ eval: $(foreach set,smallnet segmenter deformation early-onset,$(LAB)/$(set)/fol
 		--models 'no SLM 280=$(LAB)/deformation/base' --models shipped=built-in
 	$(LAYERGUARD) eval $(LAB)/report/builds --builds $(call count,40) --seed $(BUILDS_SEED)
 	$(TEST) --test product real_builds -- --ignored --nocapture
-	$(PYTHON) -m trainer.bundle $(LAB)/no-slm280 $(LAB)/smallnet/folds/without-slm280 $(LAB)/deformation/base $(LAB)/segmenter/base
+	$(PYTHON) -m trainer.bundle $(LAB)/no-slm280 $(LAB)/smallnet-tested/folds/without-slm280 $(LAB)/deformation/base $(LAB)/segmenter/base
 	LAYERGUARD_MODELS=$(abspath $(LAB)/no-slm280) $(TEST) --test product real_builds::slm280 -- --ignored --nocapture
 
 # A site's own model, as docs/site-model.md describes.
@@ -74,15 +78,18 @@ fine-tune: build $(TRAINER)/ready
 	$(LAYERGUARD) eval "$(BUNDLE)/report" $(call real,$(TEST_LABELS)) --models "after=$(BUNDLE)" --models "before=$(FROM)"
 
 $(LAB)/%/set.done: | build $(TRAINER)/ready
-	$(LAYERGUARD) dataset $(@D)/set --set $* --tiles $(call count,$(tiles.$*)) --seed $(SEED) $(call real,$(labels.$*))
+	$(LAYERGUARD) dataset $(@D)/set --set $(*:-tested=) --tiles $(call count,$(tiles.$*)) --seed $(SEED) $(call real,$(labels.$*))
 	touch $@
 
 $(LAB)/%/base.done: $(LAB)/%/set.done
 	$(PYTHON) -m trainer $(@D)/set $(@D)/base --without '$(held.$*)' --steps $(call count,$(base_steps.$*)) --seed $(SEED)
 	touch $@
 
-$(LAB)/early-onset/base.done: $(LAB)/early-onset/set.done $(LAB)/deformation/base.done
-	$(PYTHON) -m trainer.bundle $(@D)/base $(LAB)/deformation/base
+# These two start from another set's base.
+$(LAB)/early-onset/base.done: $(LAB)/deformation/base.done
+$(LAB)/smallnet-tested/base.done: $(LAB)/smallnet/base.done
+$(LAB)/early-onset/base.done $(LAB)/smallnet-tested/base.done: %/base.done: %/set.done
+	$(PYTHON) -m trainer.bundle $(@D)/base $(basename $(filter %/base.done,$^))
 	touch $@
 
 $(LAB)/%/folds.done: $(LAB)/%/base.done
@@ -93,7 +100,7 @@ $(LAB)/%/all.done: $(LAB)/%/base.done
 	$(PYTHON) -m trainer $(@D)/set $(@D)/all --start $(@D)/base --steps $(call count,$(fine_steps.$*)) --seed $(SEED)
 	touch $@
 
-# Trained far longer than its folds can be.
+# From scratch, on all machines.
 $(LAB)/smallnet/all.done: $(LAB)/smallnet/set.done
 	$(PYTHON) -m trainer $(@D)/set $(@D)/all --steps $(call count,40000) --seed $(SEED)
 	touch $@

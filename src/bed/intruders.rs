@@ -1,7 +1,7 @@
 //! The printer at work in the picture: the recoater over the bed, or the laser's glow.
 //!
-//! Both move. So whatever looks like them, and did so in the same place in one of the last two frames, is a fixed
-//! shadow or reflection. Two, because the recoater parks at each end in turn.
+//! Both move, which tells them from a fixed shadow or reflection. So each frame is held against the last two: two,
+//! because the recoater parks at each end in turn.
 
 use std::f32::consts::TAU;
 
@@ -14,11 +14,10 @@ use crate::{
     grid::{Cell, Grid, Layout},
 };
 
-/// The recoater is a band of at least this many cells across, dark and smooth along most of the bed.
+/// The recoater is a band of at least this many cells across and as long as the bed. It has less than this share of
+/// the light that was there before, and of the bed's usual grain.
 const BAND_CELLS: usize = 2;
-const BAND_SHARE: f32 = 0.6;
-/// Against the bed's usual cell. What is darker still is the picture's own border.
-const BAND_LEVELS: std::ops::Range<f32> = 0.1..0.55;
+const BAND_LIGHT: f32 = 0.65;
 const BAND_GRAIN: f32 = 0.35;
 const WHITE: u8 = 248;
 /// The laser leaves a white core of at least this side, which reaches no further than this.
@@ -26,9 +25,16 @@ const CORE_PIXELS: u32 = 4;
 const CORE_REACH_PIXELS: usize = 45;
 const RAYS: usize = 16;
 
-/// Where the last two frames showed either, the newest first.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Intruders([Vec<BedBox>; 2]);
+struct Sighting {
+    glows: Vec<BedBox>,
+    /// Each column of cells, then each row: its light and its grain, as shares of the bed's.
+    strips: [Vec<[f32; 2]>; 2],
+}
+
+/// The last two frames, the newest first.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Intruders([Sighting; 2]);
 
 impl Intruders {
     /// A bare plate glints as the laser does, so `first_coats` looks for the recoater alone.
@@ -39,17 +45,35 @@ impl Intruders {
         excluded: &[BedBox],
         first_coats: bool,
     ) -> Result<(), Blindness> {
-        let glows = layout.cells().filter(|&cell| !first_coats && glows(grey, layout, cell));
-        let found: Vec<_> = glows
-            .map(|cell| (Blindness::Laser, layout.bounds(&[cell]).grown(layout.cell_mm)))
-            .chain(bands(grey, layout).into_iter().map(|band| (Blindness::Recoater, band)))
-            .filter(|(_, place)| !excluded.iter().any(|area| area.contains(place.centre())))
-            .collect();
-        let is_fixed = |place: &BedBox| self.0.iter().flatten().any(|before| before.contains(place.centre()));
-        let moved = found.iter().find(|(_, place)| !is_fixed(place)).map(|(cause, _)| cause.clone());
+        let is_excluded = |cell: Cell| excluded.iter().any(|area| area.contains(layout.centre(cell)));
+        let glowing = layout.cells().filter(|&cell| glows(grey, layout, cell) && !is_excluded(cell));
+        let now = Sighting {
+            glows: glowing.map(|cell| layout.bounds(&[cell]).grown(layout.cell_mm)).collect(),
+            strips: strips(grey, layout),
+        };
+        let is_fixed = |glow: &BedBox| {
+            self.0.iter().flat_map(|before| &before.glows).any(|before| before.contains(glow.centre()))
+        };
+        let has_laser = !first_coats && !now.glows.iter().all(is_fixed);
+        let has_recoater = (0..2).any(|axis| self.has_new_band(axis, &now.strips[axis]));
         self.0.swap(0, 1);
-        self.0[0] = found.into_iter().map(|(_, place)| place).collect();
-        moved.map_or(Ok(()), Err)
+        self.0[0] = now;
+        match (has_laser, has_recoater) {
+            (true, _) => Err(Blindness::Laser),
+            (_, true) => Err(Blindness::Recoater),
+            _ => Ok(()),
+        }
+    }
+
+    fn has_new_band(&self, axis: usize, strips: &[[f32; 2]]) -> bool {
+        let was_lighter = |index: usize| {
+            self.0.iter().map(|before| &before.strips[axis]).all(|before| {
+                before.len() == strips.len() && strips[index][0] < BAND_LIGHT * before[index][0]
+            })
+        };
+        let covered: Vec<bool> =
+            (0..strips.len()).map(|index| was_lighter(index) && strips[index][1] < BAND_GRAIN).collect();
+        covered.windows(BAND_CELLS).any(|band| !band.contains(&false))
     }
 }
 
@@ -82,7 +106,7 @@ fn glows(grey: &GrayImage, layout: Layout, cell: Cell) -> bool {
     4 * (0..RAYS).filter(|&ray| fades(ray) == Some(true)).count() >= 3 * RAYS
 }
 
-fn bands(grey: &GrayImage, layout: Layout) -> Vec<BedBox> {
+fn strips(grey: &GrayImage, layout: Layout) -> [Vec<[f32; 2]>; 2] {
     let (pixels, width) = (grey.as_raw(), grey.width() as usize);
     let looks = Grid::from_fn(layout, |cell| {
         let (left, top) = corner(layout, cell);
@@ -94,23 +118,20 @@ fn bands(grey: &GrayImage, layout: Layout) -> Vec<BedBox> {
             [level + b, grain + (a + c).abs_diff(2 * b)]
         })
     });
-    let [level, grain] = [0, 1].map(|measure| {
-        let mut values: Vec<u16> = layout.cells().map(|cell| looks[cell][measure]).collect();
-        f32::from(*values.select_nth_unstable(layout.cells().len() / 2).1)
-    });
-    let is_covered = |&cell: &Cell| {
-        BAND_LEVELS.contains(&(f32::from(looks[cell][0]) / level))
-            && f32::from(looks[cell][1]) < BAND_GRAIN * grain
+    let median = |cells: Vec<Cell>| {
+        [0, 1].map(|measure| {
+            let mut values: Vec<u16> = cells.iter().map(|&cell| looks[cell][measure]).collect();
+            f32::from(*values.select_nth_unstable(cells.len() / 2).1)
+        })
+    };
+    let usual = median(layout.cells().collect()).map(|value| value.max(1.0));
+    let shares = |cells: Vec<Cell>| {
+        let [light, grain] = median(cells);
+        [light / usual[0], grain / usual[1]]
     };
     let Layout { columns, rows, .. } = layout;
-    let down = (0..columns).map(|column| (column..rows * columns).step_by(columns).collect());
-    let across = (0..rows).map(|row| (row * columns..(row + 1) * columns).collect());
-    let covered = |strip: &Vec<Cell>| {
-        strip.iter().copied().filter(is_covered).count() as f32 >= BAND_SHARE * strip.len() as f32
-    };
-    let bands_of = |strips: Vec<Vec<Cell>>| -> Vec<BedBox> {
-        let runs = strips.split(|strip| !covered(strip)).filter(|run| run.len() >= BAND_CELLS);
-        runs.map(|run| layout.bounds(&run.concat())).collect()
-    };
-    [bands_of(down.collect()), bands_of(across.collect())].concat()
+    [
+        (0..columns).map(|column| shares((column..rows * columns).step_by(columns).collect())).collect(),
+        (0..rows).map(|row| shares((row * columns..(row + 1) * columns).collect())).collect(),
+    ]
 }

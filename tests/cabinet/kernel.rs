@@ -9,13 +9,17 @@ use layerguard::{
 use crate::cabinet::{Cabinet, MARGIN, build, sleep};
 
 const VIVID: &str = "/dev/v4l/by-path/platform-vivid.0-video-index0";
+const BLACK: u32 = 5;
+const WHITE: u32 = 6;
 const DISCONNECT: u32 = 0x00f0_f000 + 65;
 const FATAL_STREAMING_ERROR: u32 = 0x00f0_f000 + 70;
 
-/// The kernel's test camera in place of the loopback one, in this format and with these controls.
-fn vivid(format: &str, controls: &str) -> Cabinet {
+/// The kernel's test camera in place of the loopback one, in this format. The clock in its picture keeps it from being frozen.
+fn vivid(format: &str, pattern: u32) -> Cabinet {
     let first = image::GrayImage::new(640 - MARGIN, 360);
-    let camera = format!("'{VIVID}'\nformat = '{format}'\ngain = 100\ncontrols = {{ {controls} }}");
+    let camera = format!(
+        "'{VIVID}'\nformat = '{format}'\ngain = 100\ncontrols = {{ test_pattern = {pattern}, osd_text_mode = 1 }}"
+    );
     let cabinet = Cabinet::with("serial", &[first], |config| {
         config.replace("'/dev/camera1'\nformat = 'GREY'", &camera)
     });
@@ -27,9 +31,8 @@ fn vivid(format: &str, controls: &str) -> Cabinet {
 #[ignore = "needs the rig"]
 fn each_raw_format_keeps_white_white_and_black_black() {
     for format in ["GREY", "Y10", "Y12", "Y16", "YUYV"] {
-        for (pattern, verdict) in [(5, "glare"), (4, "too dark")] {
-            // The picture's clock keeps it from being frozen.
-            vivid(format, &format!("test_pattern = {pattern}, osd_text_mode = 1")).expect_panel(verdict);
+        for (pattern, verdict) in [(WHITE, "glare"), (BLACK, "too dark")] {
+            vivid(format, pattern).expect_panel(verdict);
         }
     }
 }
@@ -37,7 +40,7 @@ fn each_raw_format_keeps_white_white_and_black_black() {
 #[test]
 #[ignore = "needs the rig"]
 fn a_driver_that_errs_or_is_unplugged_is_reopened() {
-    let cabinet = vivid("GREY", "test_pattern = 5, osd_text_mode = 1");
+    let cabinet = vivid("GREY", WHITE);
     let control = |id: u32| cabinet.host.shell(&format!("stand-ins press {VIVID} {id}"));
     let count = |text: &str| cabinet.host.log().matches(text).count();
     cabinet.expect_panel("glare");
@@ -71,5 +74,17 @@ fn rule_19_an_upgrade_waits_until_the_service_is_idle() {
     assert_eq!((process(), cabinet.printer().permits()), (old.clone(), [true; 3]));
     cabinet.say(Message::Build { job: Text::default() });
     cabinet.expect("a new process", || ![old.trim(), ""].contains(&process().trim()));
+    cabinet.expect_permits(true);
+}
+
+#[test]
+#[ignore = "needs the rig"]
+fn pins_that_outlive_a_killed_service_are_opened_even_if_it_cannot_start_again() {
+    let cabinet = Cabinet::new("serial", &[build(Story::Healthy).recoat(30)]);
+    cabinet.host.shell("echo mistyped >/etc/layerguard/layerguard.toml; kill -KILL $service");
+    cabinet.expect("every pin to be low", || cabinet.printer().pins == [false; 5]);
+    // More than systemd's usual limit of five starts.
+    sleep(20.0);
+    cabinet.host.shell("cp /share/layerguard.toml /etc/layerguard");
     cabinet.expect_permits(true);
 }

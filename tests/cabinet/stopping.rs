@@ -119,8 +119,8 @@ fn a_power_cut_loses_neither_evidence_nor_a_stop() {
     expect_as_replayed(&cabinet, &build, 26..=stopped);
 
     sleep(1.0);
-    cabinet.cut_power();
     cabinet.printer().heard.clear();
+    cabinet.cut_power();
     cabinet.expect_healthy(true);
     ["STOP", "edge rising"].into_iter().for_each(|text| cabinet.expect_panel(text));
     cabinet.say(Message::Build { job: Text::new("the next job") });

@@ -24,7 +24,8 @@ fn format(encoding: Encoding, row_bytes: usize) -> Format {
 #[test]
 fn every_raw_format_gives_the_same_grey_past_its_padding() {
     let word = |shift: u32| move |grey: u8| ((u16::from(grey) << shift) | 1).to_le_bytes().to_vec();
-    let cases: [(Format, &dyn Fn(u8) -> Vec<u8>); 7] = [
+    type Sample<'a> = &'a dyn Fn(u8) -> Vec<u8>;
+    let cases: [(Format, Sample); 7] = [
         (format(Encoding::Grey, 300), &|grey| vec![grey]),
         (format(Encoding::Y10, 576), &word(2)),
         (format(Encoding::Y12, 576), &word(4)),

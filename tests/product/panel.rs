@@ -133,12 +133,14 @@ fn no_state_or_mode_is_told_by_colour_alone() {
     assert_eq!(shapes.len(), 9);
 }
 
-/// Each write, with the I2C address or the level of the data-or-command pin.
+/// Each with the I2C address, or the level of the data-or-command pin.
+type Writes = Vec<(u8, Vec<u8>)>;
+
 #[derive(Clone, Default)]
-struct Bus(Rc<RefCell<(u8, Vec<(u8, Vec<u8>)>)>>);
+struct Bus(Rc<RefCell<(u8, Writes)>>);
 
 impl Bus {
-    fn take(&self) -> Vec<(u8, Vec<u8>)> {
+    fn take(&self) -> Writes {
         std::mem::take(&mut self.0.borrow_mut().1)
     }
 }

@@ -6,7 +6,7 @@ use image::{Luma, imageops};
 use imageproc::map::map_pixels;
 use layerguard::{
     camera::{Frame, file::read_frame, folder::Recording},
-    monitor::Record,
+    monitor::{Monitor, Record},
     policy::State,
 };
 use serde_json::Value;
@@ -158,6 +158,7 @@ fn pblm_slump_never_stops_and_raised_edges_warn_early() {
     let slump = layerguard(&[&"replay", &data("pblm/edge-collapse")]);
     println!("pblm edge-collapse: {}", slump.stdout.lines().last().unwrap());
     assert_eq!(slump.status, 0);
+    assert!(slump.stdout.ends_with("not seen: 0\n"), "its lamp's shadow is no recoater");
     let raised = layerguard(&[&"replay", &data("pblm/raised-edges"), &"--json"]);
     let warning = first(&raised.records(), "warn").map(layer).unwrap();
     println!("pblm raised-edges: first warns at {warning}. {}", raised.stderr.trim());
@@ -207,15 +208,26 @@ fn concept_m2_short_feeds_and_debris_are_found_where_they_are() {
 #[test]
 #[ignore = "needs real pictures"]
 fn eos_torino_frames_with_the_laser_or_the_recoater_are_not_judged() {
-    let refused = |folder: &str, numbers: &[u32]| -> Vec<u32> {
-        let is_blind = |number: &u32| {
-            let frame = read_frame(&data(&format!("eos-torino/{folder}/Image{number}.jpg"))).unwrap();
-            step(&mut monitor(), 100, frame).decision.state == State::Blind
+    let frame = |folder: &str, number: u32| {
+        read_frame(&data(&format!("eos-torino/{folder}/Image{number}.jpg"))).unwrap()
+    };
+    let refused = |monitor: &Monitor<'static>, folder: &str, numbers: &[u32]| -> Vec<u32> {
+        let is_blind = |&number: &u32| {
+            step(&mut monitor.clone(), 100, frame(folder, number)).decision.state == State::Blind
         };
         numbers.iter().copied().filter(is_blind).collect()
     };
-    let (laser, recoater) = ([0, 4, 6, 9, 10, 14, 23, 28, 30, 34, 36, 38, 39, 42, 47], [15, 17, 25]);
-    assert_eq!([refused("defects", &laser), refused("defects", &recoater)], [&laser[..], &recoater]);
-    assert!(refused("clean", &[1, 4, 7, 12, 15, 18, 20, 23, 26]).is_empty());
-    assert!(refused("defects", &[1, 3, 11, 13, 16, 19, 21, 22, 27, 32, 33, 37, 41, 43, 45, 46]).is_empty());
+    let (mut monitor, laser) = (monitor(), [0, 4, 6, 9, 10, 14, 23, 28, 30, 34, 36, 38, 39, 42, 47]);
+    assert_eq!(refused(&monitor, "defects", &laser), laser);
+    assert!(refused(&monitor, "clean", &[1, 4, 7, 12, 15, 18, 20, 23, 26]).is_empty());
+    assert!(
+        refused(&monitor, "defects", &[1, 3, 11, 13, 16, 19, 21, 22, 27, 32, 33, 37, 41, 43, 45, 46])
+            .is_empty()
+    );
+
+    // The recoater shows only against earlier frames, and these have the camera in the same place.
+    (96..)
+        .zip([19, 22, 27, 33])
+        .for_each(|(layer, number)| _ = step(&mut monitor, layer, frame("defects", number)));
+    assert_eq!(refused(&monitor, "defects", &[15, 17, 21, 25, 32, 37]), [15, 17, 25]);
 }

@@ -10,7 +10,6 @@ if [ "${1-}" != devices ]; then
     mkdir /box
     mount -t tmpfs -o mode=755 box /box
     mv /control /etc /usr /var /box
-    rm -f /lib/systemd/system/dbus.* /lib/systemd/system/*/dbus.* # TEMP
     cp -a /bin /init /lib /sbin /box
     mkdir /box/dev /box/proc /box/sys /box/run /box/tmp /box/share /box/root
     exec switch_root /box /lib/systemd/systemd --unit=rig.service
