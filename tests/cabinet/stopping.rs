@@ -232,11 +232,13 @@ fn pins_tell_of_exposures_short_feeds_and_new_builds() {
     assert!((32..41).any(|layer| recoat(build.recoat(layer))["mask_layer"] == 1));
 
     let mut starved = build.recoat(41);
-    let front = starved.width() / 3;
-    starved
-        .enumerate_pixels_mut()
-        .filter(|(x, y, _)| *x < front + y / 4)
-        .for_each(|(.., grey)| grey[0] -= grey[0] / 5);
+    let half = starved.width() as f32 / 2.0;
+    for (x, y, grey) in starved.enumerate_pixels_mut() {
+        let (x, y) = (x as f32, y as f32);
+        if x < half + 40.0 * (y / 25.0).sin() + 15.0 * (y / 7.0).sin() {
+            grey[0] = (f32::from(grey[0]) * (0.75 + 0.06 * (y / 11.0).sin() * (x / 31.0).sin())) as u8;
+        }
+    }
     let short = recoat(starved);
     cabinet.expect("recoat to close", || cabinet.printer().pins[2]);
     assert_eq!(recoat(build.recoat(40))["layer"], short["layer"], "it is the same layer again");
