@@ -41,6 +41,7 @@ pub struct Sender {
     last_beat: Option<(Duration, Message)>,
     decoder: Decoder,
     last_signal: Option<Packet>,
+    first_poll: Option<Duration>,
     last_answer: Option<Duration>,
     bad_lines: HistoryBuf<Duration, NOISY_LINES>,
     stray_bytes: u32,
@@ -50,6 +51,7 @@ impl Sender {
     /// The packets that are due, the most urgent first.
     #[must_use]
     pub fn poll(&mut self, status: &Status, now: Duration) -> heapless::Vec<Packet, 6> {
+        self.first_poll.get_or_insert(now);
         let layer_time = status.outcome.time.unwrap_or_default().as_nanos();
         let awaits_recoat_ack =
             |sender: &Self| sender.pending[1].as_ref().is_some_and(|pending| pending.due.is_some());
@@ -137,8 +139,10 @@ impl Sender {
         let is_recent = |at: Duration, span: Duration| now.saturating_sub(at) < span;
         if self.bad_lines.is_full() && self.bad_lines.iter().all(|&at| is_recent(at, NOISY_SPAN)) {
             Some(Trouble::Noise)
+        } else if self.last_answer.or(self.first_poll).is_some_and(|at| !is_recent(at, SILENCE)) {
+            Some(Trouble::NoAnswer)
         } else {
-            self.last_answer.is_none_or(|at| !is_recent(at, SILENCE)).then_some(Trouble::NoAnswer)
+            self.last_answer.is_none().then_some(Trouble::Starting)
         }
     }
 

@@ -42,20 +42,19 @@ fn each_raw_format_keeps_white_white_and_black_black() {
 fn a_driver_that_errs_or_is_unplugged_is_reopened() {
     let cabinet = vivid("GREY", WHITE);
     let control = |id: u32| cabinet.host.shell(&format!("stand-ins press {VIVID} {id}"));
-    let count = |text: &str| cabinet.host.log().matches(text).count();
     cabinet.expect_panel("glare");
 
-    control(FATAL_STREAMING_ERROR);
-    cabinet.expect("the error", || count("camera 1: Input/output error") > 0);
-    cabinet.expect("a new stream", || {
-        cabinet.host.log().rsplit("camera 1").next().unwrap().starts_with(" works")
-    });
-
-    control(DISCONNECT);
-    cabinet.expect_panel("camera 1: cannot open");
-    // Closing it has brought its nodes back, as plugging a camera in would.
-    cabinet.host.shell("udevadm trigger");
-    cabinet.expect_panel("glare");
+    // Once it is closed, the test camera is back at once.
+    for (fault, error) in [(FATAL_STREAMING_ERROR, "Input/output error"), (DISCONNECT, "No such device")] {
+        control(fault);
+        cabinet.expect("the error, and a new stream", || {
+            cabinet
+                .host
+                .log()
+                .rsplit_once(&format!("camera 1: {error}"))
+                .is_some_and(|(_, later)| later.contains("camera 1 works"))
+        });
+    }
 }
 
 #[test]

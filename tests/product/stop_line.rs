@@ -144,7 +144,7 @@ fn a_signal_that_is_sent_again_is_acknowledged_again_but_counts_once() {
 fn a_line_that_only_echoes_is_no_controller() {
     let (mut sender, mut post) = (Sender::default(), Post::new());
     let echo = Packet { sequence: 3, message: Message::Ack { sequence: 0 }, mode: Some(Mode::Armed) };
-    for packet in sent(&mut sender, &mut post, 10).into_iter().chain([echo.clone()]) {
+    for packet in sent(&mut sender, &mut post, 30).into_iter().chain([echo.clone()]) {
         hear(&mut sender, &post, packet.encode().as_bytes());
     }
     assert_eq!(sender.trouble(post.now), Some(Trouble::NoAnswer));
