@@ -37,7 +37,7 @@ sed -i "s| /usr/src| $rig/kernel/usr/src|" "$headers/Makefile"
 make -s -C "$headers" M="$rig/modules" ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu- CONFIG_DEBUG_INFO_BTF_MODULES= modules
 
 mmdebstrap --quiet --variant=extract --skip=check/qemu,chroot/mount --arch=arm64 \
-    --include=systemd,udev,kmod,libgcc-s1,base-passwd,mount,busybox-static bookworm root
+    --include=systemd,udev,kmod,libgcc-s1,base-passwd,mount,dash,busybox-static bookworm root
 cp root/usr/share/base-passwd/passwd.master root/etc/passwd
 cp root/usr/share/base-passwd/group.master root/etc/group
 echo 0123456789abcdef0123456789abcdef >root/etc/machine-id
