@@ -6,6 +6,7 @@ BOX_TARGET ?= target
 BOX_BUILD := $(BOX_TARGET)/$(BOX)/release
 BOX_GCC := $(CROSS)/gcc/bin/aarch64-conda-linux-gnu
 SYSROOT := $(CROSS)/gcc/aarch64-conda-linux-gnu/sysroot
+BOX_LIBGCC = $(shell $(BOX_GCC)-gcc -print-file-name=libgcc_s.so.1)
 # JetPack 4's.
 NEWEST_GLIBC := 2.27
 RIG := $(CURDIR)/target/rig
@@ -30,7 +31,7 @@ cross-in-docker:
 # The unit tests, which hold each kernel to the definition, as an Orin and as a Nano.
 test-cross: libclang $(CROSS)/ready $(RIG)/ready
 	for cpu in cortex-a76 cortex-a57; do \
-		CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="qemu-aarch64 -L $(SYSROOT) -cpu $$cpu" \
+		CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="qemu-aarch64 -L $(SYSROOT) -E LD_LIBRARY_PATH=$(dir $(BOX_LIBGCC)) -cpu $$cpu" \
 		$(BOX_CARGO) test --release --locked --target $(BOX) --lib || exit; \
 	done
 
@@ -42,7 +43,7 @@ deb: cross build $(CROSS)/bin/cargo-deb
 rig: deb $(RIG)/ready
 	$(BOX_CARGO) build --release --locked --target $(BOX) --example stand-ins
 	tests/rig/install.sh $(RIG) target/layerguard_arm64.deb $(BOX_BUILD)/examples/stand-ins
-	LAYERGUARD_RIG=$(RIG) $(TEST) --test cabinet -- --include-ignored --skip timing --nocapture $(SCENARIOS)
+	LAYERGUARD_RIG=$(RIG) $(TEST) --test cabinet -- --include-ignored --skip timing --nocapture --test-threads 1 $(SCENARIOS)
 
 # rustup's own linker for this target would need a newer glibc than JetPack 4 has.
 $(CROSS)/ready:

@@ -130,6 +130,11 @@ impl Bed {
         Ok(view)
     }
 
+    /// A picture by itself that is known to show a fresh layer, perhaps over a glinting plate.
+    pub fn view_known(frame: &Frame, scale: Scale) -> Result<View, Blindness> {
+        Self::default().view(frame, scale, &[], true)
+    }
+
     /// Why the bed could not be judged if it were recoated now. Melted metal or bare plate may look like any fault of
     /// sight, and only a recoat would cover it, so half of the bed in view is enough.
     pub fn check_sight(&self, frame: &Frame, scale: Scale) -> Result<(), Blindness> {

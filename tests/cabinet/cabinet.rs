@@ -241,7 +241,7 @@ impl Cabinet {
         self.host.shell(&format!("rm {}/camera{number}", self.host.names().scratch));
     }
 
-    fn write_feed(&self, number: usize, mood: u8, frames: &[Frame]) -> (PathBuf, u8) {
+    pub fn write_feed(&self, number: usize, mood: u8, frames: &[Frame]) -> (PathBuf, u8) {
         let path = self.share().join(format!("feed{number}"));
         let serial = fs::read(&path).map_or(1, |old| old[0].wrapping_add(1));
         let header = [serial, mood];

@@ -22,7 +22,7 @@ fn the_service_from_trigger_to_output() {
     println!("start to permit: {permitted:.2?}; to the first verdict: {:.2?}", start.elapsed());
 
     let time = |layer: u32| {
-        cabinet.show(frames[(layer as usize + 1) % frames.len()].clone());
+        cabinet.write_feed(1, b'L', &frames[(layer as usize + 1) % frames.len()..][..1]);
         // A machine does not keep step with the camera.
         sleep((layer % 10) as f32 / 100.0);
         cabinet.printer().heard.clear();

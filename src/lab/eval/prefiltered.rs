@@ -29,12 +29,7 @@ pub(super) fn error_squares(
     recoat: &Frame,
     exposure: &Frame,
 ) -> Result<Counts> {
-    let view = Bed::default().view(
-        recoat,
-        Scale { ruler: pixel_mm.into(), bed_pixel_mm: nets.pixel_mm },
-        &[],
-        false,
-    )?;
+    let view = Bed::view_known(recoat, Scale { ruler: pixel_mm.into(), bed_pixel_mm: nets.pixel_mm })?;
     let mask = Monitor::new(nets, Settings { ruler: pixel_mm.into(), ..Settings::default() })
         .segment(0, exposure)?
         .mask;

@@ -64,7 +64,7 @@ impl Photo {
 
     /// As `inspect` sees a post-recoat picture.
     pub fn view(&self, frame: &Frame) -> Result<View> {
-        let view = Bed::default().view(frame, self.scale(PIXEL_MM), &[], false);
+        let view = Bed::view_known(frame, self.scale(PIXEL_MM));
         view.with_context(|| self.path.display().to_string())
     }
 
