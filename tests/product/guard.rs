@@ -270,6 +270,15 @@ fn rule_13_a_latch_of_version_1_opens_and_one_of_another_is_kept() {
 }
 
 #[test]
+fn a_memory_of_version_1_opens_whole() {
+    // Of a simulated build.
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/product/memory-v1.json.gz");
+    let Saved { memory, outcome } = Saved::read(path.as_ref()).unwrap().unwrap();
+    assert_eq!((outcome.layer, outcome.trend.len()), (1099, 100));
+    assert!(memory != Saved::default().memory);
+}
+
+#[test]
 fn rule_13_acknowledging_a_lost_latch_does_not_clear_the_stop_that_the_memory_holds() {
     let mut latch = Latch::default();
     latch.trip(600, Cause::StoreFailed.into(), None);
