@@ -10,7 +10,7 @@ TEST := LAYERGUARD_DATA=$(abspath $(DATA)) cargo test --release --locked
 CONDA := micromamba create -y -q --override-channels -c conda-forge
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: build demo test test-trainer test-install lint bench libclang
+.PHONY: build demo test test-trainer test-install lint bench libclang chromium
 
 build: libclang
 	cargo build --release --locked
@@ -18,7 +18,7 @@ build: libclang
 demo: build
 	$(LAYERGUARD) demo
 
-test: libclang
+test: libclang chromium
 	$(TEST)
 ifneq ($(wildcard $(DATA)/slm280-overhang),)
 	$(TEST) --test product real_builds -- --ignored --nocapture
@@ -45,7 +45,7 @@ bench: build $(PEERS)/ready
 	$(PEERS)/bin/python tests/peers/compare.py $(LAYERGUARD) models/smallnet.onnx
 	$(LAYERGUARD) bench
 	cargo build --release --locked --examples
-	$(TEST) --test cabinet timing -- --ignored --nocapture
+	$(TEST) --test product --test cabinet timing -- --ignored --nocapture
 
 # `models`, `eval` and `fine-tune`.
 include models/train/recipes.mk
@@ -57,6 +57,11 @@ include board/ship.mk
 libclang:
 	@[ -n "$$LIBCLANG_PATH" ] || ls /usr/lib/llvm-*/lib/libclang.so /usr/lib*/libclang.so 2>/dev/null | grep -q . || \
 		{ $(SUDO) apt-get update && $(SUDO) apt-get install -y --no-install-recommends libclang-dev; }
+
+# The report is tested in it.
+chromium:
+	@command -v chromium >/dev/null || \
+		{ $(SUDO) apt-get update && $(SUDO) apt-get install -y --no-install-recommends chromium fonts-dejavu-core; }
 
 $(TRAINER)/ready: models/train/packages.txt
 	rm -rf $(TRAINER)

@@ -1,4 +1,4 @@
-//! The two coordinate systems: pixels of the camera's frame, and millimetres on the bed.
+//! The coordinate systems: pixels of the camera's frame, millimetres on the bed's picture, and the plate's own.
 
 use std::{fmt, str::FromStr};
 
@@ -15,10 +15,10 @@ pub struct FrameBox {
 }
 
 impl FrameBox {
-    /// Clockwise from the top left.
-    pub fn corners(&self) -> [(f32, f32); 4] {
+    /// The same pixels, as a box that can be computed with.
+    pub fn area(&self) -> BedBox {
         let (left, top) = (self.x as f32, self.y as f32);
-        corners(left, top, left + self.width as f32, top + self.height as f32)
+        BedBox { left, top, right: left + self.width as f32, bottom: top + self.height as f32 }
     }
 }
 
@@ -76,6 +76,12 @@ impl BedBox {
         (self.left.midpoint(self.right), self.top.midpoint(self.bottom))
     }
 
+    /// Its centre in whole millimetres from the plate's left and from its front.
+    pub fn centre_on(&self, plate: BedBox) -> (u16, u16) {
+        let (x, y) = self.centre();
+        (x.round() as u16, (plate.bottom - y).round() as u16)
+    }
+
     pub fn width(&self) -> f32 {
         self.right - self.left
     }
@@ -121,6 +127,30 @@ impl BedBox {
     /// Clockwise from the top left.
     pub fn corners(&self) -> [(f32, f32); 4] {
         corners(self.left, self.top, self.right, self.bottom)
+    }
+}
+
+/// A named box on the plate, in millimetres from its left and from its front.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Zone {
+    #[serde(default)]
+    pub name: String,
+    pub x_mm: [f32; 2],
+    pub y_mm: [f32; 2],
+}
+
+impl Zone {
+    pub fn of(name: String, place: BedBox, plate: BedBox) -> Self {
+        Self {
+            name,
+            x_mm: [place.left, place.right],
+            y_mm: [plate.bottom - place.bottom, plate.bottom - place.top],
+        }
+    }
+
+    pub fn on(&self, plate: BedBox) -> BedBox {
+        BedBox::holding([0, 1].map(|end| (self.x_mm[end], plate.bottom - self.y_mm[end])))
     }
 }
 

@@ -49,6 +49,23 @@ impl Layout {
         BedBox::holding(cells.iter().map(|&cell| self.centre(cell))).grown(self.cell_mm / 2.0)
     }
 
+    /// Their bounds, moved by under half a cell towards where their weight lies, which places them far finer than a cell.
+    pub fn weighed_bounds(&self, cells: &[Cell], weight: impl Fn(Cell) -> f32) -> BedBox {
+        let bounds = self.bounds(cells);
+        let [total, across, down] =
+            cells.iter().fold([f32::EPSILON, 0.0, 0.0], |[total, across, down], &cell| {
+                let (weight, (x, y)) = (weight(cell), self.centre(cell));
+                [
+                    total + weight,
+                    across + weight * (x - bounds.centre().0),
+                    down + weight * (y - bounds.centre().1),
+                ]
+            });
+        let [dx, dy] =
+            [across, down].map(|moment| (moment / total).clamp(-0.49 * self.cell_mm, 0.49 * self.cell_mm));
+        BedBox::holding(bounds.corners().map(|(x, y)| (x + dx, y + dy))).intersection(self.extent())
+    }
+
     /// The cells whose centres lie in `area`.
     pub fn within(&self, area: BedBox) -> impl Iterator<Item = Cell> + use<> {
         let (columns, rows) = self.spans(area);

@@ -4,11 +4,15 @@
 //! [`monitor::Monitor::step`] is the whole path from a frame to a verdict; `docs/architecture.md` has the map.
 
 pub mod bed;
+pub mod calibration;
 pub mod camera;
+pub mod checkup;
 pub mod cli;
 pub mod clock;
 pub mod config;
+pub mod control;
 pub mod devices;
+pub mod doctor;
 pub mod geometry;
 pub mod grid;
 pub mod guard;
@@ -19,7 +23,11 @@ pub mod monitor;
 pub mod net;
 pub mod panel;
 pub mod policy;
+pub mod report;
 pub mod service;
 pub mod sim;
+pub mod statistics;
 pub mod stop_line;
+pub mod stored;
+pub mod text;
 pub mod trigger;

@@ -24,7 +24,7 @@ pub enum Blindness {
     Noise,
     #[error("frozen, the same picture as before: check the camera")]
     Frozen,
-    #[error("the camera has moved: put it back, or start a new build to find the bed again")]
+    #[error("the camera has moved: put it back, or calibrate again")]
     Moved,
     #[error("the recoater is over the bed: trigger later")]
     Recoater,

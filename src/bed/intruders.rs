@@ -12,6 +12,7 @@ use super::{Blindness, CELL_PIXELS};
 use crate::{
     geometry::BedBox,
     grid::{Cell, Grid, Layout},
+    statistics::median,
 };
 
 /// The recoater is a band of at least this many cells across and as long as the bed. It has less than this share of
@@ -118,15 +119,12 @@ fn strips(grey: &GrayImage, layout: Layout) -> [Vec<[f32; 2]>; 2] {
             [level + b, grain + (a + c).abs_diff(2 * b)]
         })
     });
-    let median = |cells: Vec<Cell>| {
-        [0, 1].map(|measure| {
-            let mut values: Vec<u16> = cells.iter().map(|&cell| looks[cell][measure]).collect();
-            f32::from(*values.select_nth_unstable(cells.len() / 2).1)
-        })
+    let medians = |cells: Vec<Cell>| {
+        [0, 1].map(|measure| median(cells.iter().map(|&cell| looks[cell][measure].into())))
     };
-    let usual = median(layout.cells().collect()).map(|value| value.max(1.0));
+    let usual = medians(layout.cells().collect()).map(|value| value.max(1.0));
     let shares = |cells: Vec<Cell>| {
-        let [light, grain] = median(cells);
+        let [light, grain] = medians(cells);
         [light / usual[0], grain / usual[1]]
     };
     let Layout { columns, rows, .. } = layout;

@@ -22,6 +22,9 @@ const TOLERANCES: [f64; 4] = [1.0, 0.04, 0.015, 0.008];
 /// Log brightness is held as an integer, in this many steps per factor of e.
 const STEPS: f32 = 256.0;
 const RANGE: i32 = 512;
+/// Fine steps up to this contrast, and coarse ones for glints and shadows.
+const KNEE: f32 = 0.12;
+const CODES: f32 = 40.0;
 
 type Terms = SVector<f64, TERMS>;
 
@@ -29,9 +32,8 @@ type Terms = SVector<f64, TERMS>;
 pub fn even(grey: &GrayImage) -> GrayImage {
     static LOG: LazyLock<[i16; 256]> =
         LazyLock::new(|| std::array::from_fn(|grey| (log(grey as f32) * STEPS).round() as i16));
-    // Fine steps for faint contrast, coarse ones for glints and shadows.
     static CODE: LazyLock<Vec<u8>> = LazyLock::new(|| {
-        let code = |contrast: f32| f32::from(POWDER) + 40.0 * (contrast / 0.12).asinh();
+        let code = |contrast: f32| f32::from(POWDER) + CODES * (contrast / KNEE).asinh();
         (-RANGE..=RANGE).map(|steps| code(steps as f32 / STEPS).round() as u8).collect()
     });
     let (log, code) = (&*LOG, CODE.as_slice());
@@ -50,6 +52,11 @@ pub fn even(grey: &GrayImage) -> GrayImage {
         }
     });
     evened
+}
+
+/// The log brightness against the powder's that an evened pixel stands for.
+pub fn contrast(code: u8) -> f32 {
+    KNEE * ((f32::from(code) - f32::from(POWDER)) / CODES).sinh()
 }
 
 fn log(grey: f32) -> f32 {

@@ -1,27 +1,36 @@
 //! Frames to one metric, evenly lit picture of the bed, and whether it can be judged.
 //!
-//! The bed is surveyed in the first few frames that can be judged, and for as long as the plate may show through.
+//! Unless it is calibrated, the bed is surveyed in the first few frames that can be judged, and for as long as the plate may show through.
 //! Then it stays fixed, unless frames keep showing powder beyond it: a baseline that adapted would absorb a slowly
 //! sooting window.
 
 mod blindness;
+mod calibrated;
+mod eye;
 mod intruders;
+mod landmarks;
 pub mod light;
 mod outline;
 mod resample;
+mod shading;
 mod sight;
 mod view;
 
 use serde::{Deserialize, Serialize};
 
+use self::intruders::Intruders;
 pub use self::{
     blindness::Blindness,
+    calibrated::Calibrated,
+    eye::{Eye, Lens, Sightline, Sightlines},
+    landmarks::Landmarks,
     outline::Outline,
     resample::{Mapping, SIDE_LIMITS_MM, resize},
-    view::{View, blank},
+    shading::Shading,
+    sight::Look,
+    view::{Exclusion, View, blank},
 };
-use self::{intruders::Intruders, sight::Look};
-use crate::{camera::Frame, geometry::FrameBox};
+use crate::camera::Frame;
 
 /// The side of the square of bed pixels for which SmallNet gives one answer.
 pub const CELL_PIXELS: usize = 8;
@@ -64,6 +73,9 @@ pub struct Bed {
     /// The last frame's checksum and look. A live sensor's noise never repeats.
     previous: Option<(u32, Look)>,
     intruders: Intruders,
+    /// For a calibrated bed: whether the first coats are over.
+    #[serde(default)]
+    is_coated: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -83,7 +95,7 @@ impl Bed {
         &mut self,
         frame: &Frame,
         scale: Scale,
-        excluded: &[FrameBox],
+        excluded: &[Exclusion],
         first_coats: bool,
     ) -> Result<View, Blindness> {
         self.check_size(frame)?;
@@ -97,25 +109,15 @@ impl Bed {
             Some(survey) => (survey.outline, survey.mapping),
             None => (outline, Mapping::new(&outline, frame.dimensions(), scale)?),
         };
-        let reference = standing.map(|survey| &survey.reference);
-
-        let grey = mapping.rectify(frame);
-        let (checksum, look) = (crc32fast::hash(frame), Look::of(&grey, mapping.layout));
-        let previous = self.previous.replace((checksum, look.clone()));
-        let unseen = look.unseen(reference, previous.as_ref().map(|(_, look)| look))?;
-        if previous.is_some_and(|(previous, _)| previous == checksum) {
-            return Err(unseen.into_iter().next().map_or(Blindness::Frozen, |(cause, _)| cause));
-        }
-        let excluded_mm: Vec<_> = excluded.iter().map(|&area| mapping.bed_box(area)).collect();
-        if unseen.is_empty() {
-            self.intruders.check(&grey, mapping.layout, &excluded_mm, first_coats)?;
-        }
-        let view = View::new(&grey, mapping, excluded, unseen)?;
+        let reference = standing.map(|survey| survey.reference.clone());
+        let (view, look) =
+            self.look_at(frame, mapping, (reference.as_slice(), None), excluded, first_coats)?;
 
         if !surveying {
             self.check_position(&found)?;
         } else if view.unseen.is_none() {
-            self.survey = Some(Survey { outline, mapping, reference: look.into_reference(reference) });
+            self.survey =
+                Some(Survey { outline, mapping, reference: look.into_reference(reference.as_ref()) });
             self.outlines = outlines;
         }
         let outgrown = !surveying
@@ -128,6 +130,30 @@ impl Bed {
             return self.view(frame, scale, excluded, first_coats);
         }
         Ok(view)
+    }
+
+    fn look_at(
+        &mut self,
+        frame: &Frame,
+        mapping: Mapping,
+        (references, shading): (&[Look], Option<&Shading>),
+        excluded: &[Exclusion],
+        first_coats: bool,
+    ) -> Result<(View, Look), Blindness> {
+        let mut grey = mapping.rectify(frame);
+        let (checksum, look) = (crc32fast::hash(frame), Look::of(&grey, mapping.layout));
+        let previous = self.previous.replace((checksum, look.clone()));
+        let unseen = look.unseen(references, previous.as_ref().map(|(_, look)| look))?;
+        if previous.is_some_and(|(previous, _)| previous == checksum) {
+            return Err(unseen.into_iter().next().map_or(Blindness::Frozen, |(cause, _)| cause));
+        }
+        let excluded: Vec<_> = excluded.iter().map(|each| each.on(&mapping)).collect();
+        // A corner that is always black must not turn this check off.
+        if unseen.iter().all(|(_, area)| excluded.iter().any(|zone| zone.contains(area.centre()))) {
+            self.intruders.check(&grey, mapping.layout, &excluded, first_coats)?;
+        }
+        shading.into_iter().for_each(|shading| shading.remove(&mut grey));
+        Ok((View::new(&grey, mapping, excluded, unseen)?, look))
     }
 
     /// A picture by itself that is known to show a fresh layer, perhaps over a glinting plate.
@@ -144,34 +170,31 @@ impl Bed {
         let mapping = survey
             .as_ref()
             .map_or_else(|| Mapping::new(&found, frame.dimensions(), scale), |survey| Ok(survey.mapping))?;
-        let look = Look::of(&mapping.rectify(frame), mapping.layout);
-        let mut unseen = look.unseen(survey.as_ref().map(|survey| &survey.reference), None)?;
-        let unseen_cells: usize = unseen.iter().map(|&(_, area)| mapping.layout.within(area).count()).sum();
-        if 2 * unseen_cells >= mapping.layout.cells().len() {
-            return Err(unseen.swap_remove(0).0);
-        }
+        let reference = survey.as_ref().map(|survey| survey.reference.clone());
+        check_half_is_seen(frame, mapping, reference.as_slice())?;
         survey.map_or(Ok(()), |_| bed.check_position(&found))
     }
 
     /// A post-exposure frame, which teaches nothing about the bed. One from another camera is surveyed alone.
     pub fn view_exposure(
-        &self,
+        (known, shading): (Option<Mapping>, Option<&Shading>),
         frame: &Frame,
         scale: Scale,
-        excluded: &[FrameBox],
+        excluded: &[Exclusion],
     ) -> Result<View, Blindness> {
-        let mapping = match self.mapping().filter(|mapping| mapping.frame_size == frame.dimensions()) {
+        let mapping = match known.filter(|mapping| mapping.frame_size == frame.dimensions()) {
             Some(mapping) => mapping,
             None => {
                 Self::default().check_size(frame)?;
                 Mapping::new(&Outline::find(frame), frame.dimensions(), scale)?
             }
         };
-        let grey = mapping.rectify(frame);
-        let mut unseen = Look::of(&grey, mapping.layout).unseen(None, None)?;
+        let mut grey = mapping.rectify(frame);
+        shading.filter(|_| known == Some(mapping)).into_iter().for_each(|shading| shading.remove(&mut grey));
+        let mut unseen = Look::of(&grey, mapping.layout).unseen(&[], None)?;
         // A large melted part may well be white all over.
         unseen.retain(|(cause, _)| *cause != Blindness::Glare);
-        View::new(&grey, mapping, excluded, unseen)
+        View::new(&grey, mapping, excluded.iter().map(|each| each.on(&mapping)).collect(), unseen)
     }
 
     fn check_size(&mut self, frame: &Frame) -> Result<(), Blindness> {
@@ -193,4 +216,10 @@ impl Bed {
         self.moved = !in_place && (self.moved || found.is_shifted_from(&self.outlines));
         if self.moved { Err(Blindness::Moved) } else { Ok(()) }
     }
+}
+
+fn check_half_is_seen(frame: &Frame, mapping: Mapping, references: &[Look]) -> Result<(), Blindness> {
+    let mut unseen = Look::of(&mapping.rectify(frame), mapping.layout).unseen(references, None)?;
+    let unseen_cells: usize = unseen.iter().map(|&(_, area)| mapping.layout.within(area).count()).sum();
+    if 2 * unseen_cells < mapping.layout.cells().len() { Ok(()) } else { Err(unseen.swap_remove(0).0) }
 }

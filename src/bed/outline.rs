@@ -93,6 +93,11 @@ impl Outline {
         self.0.iter().zip(other.0).any(|(&a, b)| depth(b) - depth(a) > PARKING / 2.0)
     }
 
+    /// Left, top, right and bottom: whether the powder runs out of the frame there.
+    pub fn open_sides(&self) -> [bool; 4] {
+        self.0.map(|side| side.is_none())
+    }
+
     /// The bed's corners in the frame's pixels, clockwise from the top left.
     pub fn corners(&self, (width, height): (u32, u32)) -> [(f32, f32); 4] {
         let [left, top, right, bottom] = self.0.map(Option::unwrap_or_default);

@@ -2,14 +2,13 @@
 
 use fast_image_resize::{FilterType, ResizeAlg, ResizeOptions, Resizer};
 use image::{GrayImage, imageops::interpolate_bilinear};
-use imageproc::geometric_transformations::Projection;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Blindness, CELL_PIXELS, Outline, Ruler, Scale};
+use super::{Blindness, CELL_PIXELS, Eye, Lens, Outline, Ruler, Scale, Sightline, Sightlines};
 use crate::{
-    camera::Frame,
-    geometry::{BedBox, FrameBox, corners},
+    camera::{Frame, Join},
+    geometry::{BedBox, FrameBox},
     grid::Layout,
 };
 
@@ -21,6 +20,9 @@ pub struct Mapping {
     pub frame_size: (u32, u32),
     pub corners: [(f32, f32); 4],
     pub layout: Layout,
+    /// From a calibration, the one at the bed's top left first. Without them, the corners say it all.
+    #[serde(default)]
+    pub eyes: [Option<Eye>; 2],
 }
 
 impl Mapping {
@@ -41,32 +43,46 @@ impl Mapping {
             frame_size,
             corners,
             layout: Layout { columns: cells(width_mm), rows: cells(height_mm), cell_mm },
+            eyes: [None; 2],
         })
     }
 
-    /// Takes millimetres on the bed to pixels of the frame.
-    pub fn to_frame(&self) -> Projection {
-        Projection::from_control_points(self.layout.extent().corners(), self.corners)
-            .expect("an outline's sides never cross")
+    pub fn of_eyes(eyes: &[Sightline], frame_size: (u32, u32), layout: Layout) -> Self {
+        let lines = Sightlines(eyes.iter().copied().collect());
+        let corners = layout.extent().corners().map(|corner| lines.to_frame(corner));
+        Self { frame_size, corners, layout, eyes: [0, 1].map(|index| Some(eyes.get(index)?.eye)) }
     }
 
-    /// Gives the box in the frame that holds an area of the bed.
+    /// Between millimetres on the bed and pixels of the frame.
+    pub fn sightlines(&self) -> Sightlines {
+        let share = [0, 0, self.frame_size.0, self.frame_size.1].into();
+        let plain = Eye { share, area: self.layout.extent(), corners: self.corners, lens: Lens::default() };
+        let eyes = [self.eyes[0].unwrap_or(plain)].into_iter().chain(self.eyes[1]);
+        Sightlines(eyes.map(|eye| eye.solve().expect("a bed's sides never cross")).collect())
+    }
+
+    /// Gives the box in the frame that holds an area of the bed, in the picture of the camera that has its centre.
     pub fn frame_boxes(&self) -> impl Fn(BedBox) -> FrameBox + use<> {
-        let (to_frame, (width, height)) = (self.to_frame(), self.frame_size);
+        let lines = self.sightlines();
         move |area| {
-            let held = BedBox::holding(area.corners().map(|corner| to_frame * corner));
-            let (x, y) =
-                ((held.left.round() as u32).min(width - 1), (held.top.round() as u32).min(height - 1));
-            let right = (held.right.round() as u32).clamp(x + 1, width);
-            let bottom = (held.bottom.round() as u32).clamp(y + 1, height);
-            FrameBox { x, y, width: right - x, height: bottom - y }
+            let line = lines.on(area.centre());
+            let (held, share) =
+                (BedBox::holding(area.corners().map(|corner| line.to_frame(corner))), line.eye.share);
+            let span = |from: f32, to: f32, first: u32, length: u32| {
+                let start = (from.round() as u32).clamp(first, first + length - 1);
+                (start, (to.round() as u32).clamp(start + 1, first + length) - start)
+            };
+            let (x, width) = span(held.left, held.right, share.x, share.width);
+            let (y, height) = span(held.top, held.bottom, share.y, share.height);
+            FrameBox { x, y, width, height }
         }
     }
 
     pub fn bed_box(&self, area: FrameBox) -> BedBox {
-        let to_bed = self.to_frame().invert();
-        let (width, height) = (self.frame_size.0 as f32, self.frame_size.1 as f32);
-        BedBox::holding(area.corners().map(|(x, y)| to_bed * (x.min(width), y.min(height))))
+        let (lines, area) = (self.sightlines(), area.area());
+        let line = lines.through((area.left, area.top));
+        let BedBox { right, bottom, .. } = line.eye.share.area();
+        BedBox::holding(area.corners().map(|(x, y)| line.to_bed((x.min(right), y.min(bottom)))))
     }
 
     pub fn bed_pixel_mm(&self) -> f32 {
@@ -75,18 +91,18 @@ impl Mapping {
 
     /// How much of the bed a pixel of the frame covers, on average.
     pub fn frame_pixel_mm(&self) -> f32 {
-        self.layout.extent().width() / size_of(self.corners).0
+        let Eye { area, corners, .. } = self.sightlines().0[0].eye;
+        area.width() / size_of(corners).0
     }
 
     /// A picture of the bed as it lies in the frame, black around it.
     pub fn unrectify(&self, bed: &GrayImage) -> GrayImage {
-        let (to_bed, extent, pixel_mm) =
-            (self.to_frame().invert(), self.layout.extent(), self.bed_pixel_mm());
+        let (lines, extent, pixel_mm) = (self.sightlines(), self.layout.extent(), self.bed_pixel_mm());
         let within = |mm: f32, size: u32| (mm / pixel_mm - 0.5).clamp(0.0, size as f32 - 1.0);
         let mut frame = GrayImage::new(self.frame_size.0, self.frame_size.1);
         frame.par_chunks_mut(self.frame_size.0 as usize).enumerate().for_each(|(y, row)| {
             for (x, pixel) in row.iter_mut().enumerate() {
-                let point = to_bed * (x as f32 + 0.5, y as f32 + 0.5);
+                let point = lines.to_bed((x as f32 + 0.5, y as f32 + 0.5));
                 let (x, y) = (within(point.0, bed.width()), within(point.1, bed.height()));
                 *pixel = interpolate_bilinear(bed, x, y)
                     .filter(|_| extent.contains(point))
@@ -100,24 +116,36 @@ impl Mapping {
         self.rectify_at(frame, self.bed_pixel_mm())
     }
 
-    /// Shrinking comes first, because a warp alone would skip pixels and turn grain into noise.
     pub fn rectify_at(&self, frame: &Frame, pixel_mm: f32) -> GrayImage {
-        let extent = self.layout.extent();
-        let [width, height] = [extent.width(), extent.height()].map(|mm| (mm / pixel_mm).round() as u32);
-        let whole =
-            BedBox { left: 0.0, top: 0.0, right: frame.width() as f32, bottom: frame.height() as f32 };
-        let crop = BedBox::holding(self.corners).intersection(whole);
-        let shrunk = resize(frame, Some(crop), (width, height));
-        if self.corners == crop.corners() {
-            return shrunk;
-        }
-        let (width, height) = (width as f32, height as f32);
-        let in_shrunk = self
-            .corners
-            .map(|(x, y)| ((x - crop.left) * width / crop.width(), (y - crop.top) * height / crop.height()));
-        let projection = Projection::from_control_points(corners(0.0, 0.0, width, height), in_shrunk);
-        warp(&shrunk, projection.expect("an outline's sides never cross"))
+        let lines = self.sightlines().0;
+        let first = rectify(frame, &lines[0], pixel_mm);
+        let Some(second) = lines.get(1) else { return first };
+        let join = if second.eye.area.left > 0.0 { Join::Right } else { Join::Below };
+        join.join(&first, rectify(frame, second, pixel_mm))
     }
+}
+
+/// Shrinking comes first, because a warp alone would skip pixels and turn grain into noise.
+fn rectify(frame: &Frame, line: &Sightline, pixel_mm: f32) -> GrayImage {
+    let Eye { share, area, corners, lens } = line.eye;
+    let size = [area.width(), area.height()].map(|mm| (mm / pixel_mm).round() as u32);
+    let crop = match lens.bend {
+        0.0 => BedBox::holding(corners),
+        _ => BedBox::holding(line.rim().map(|point| line.to_frame(point))),
+    };
+    let crop = crop.intersection(share.area());
+    let is_sideways = (corners[1].0 - corners[0].0).abs() < (corners[1].1 - corners[0].1).abs();
+    let (width, height) = if is_sideways { (size[1], size[0]) } else { (size[0], size[1]) };
+    let shrunk = resize(frame, Some(crop), (width, height));
+    if corners == crop.corners() {
+        return shrunk;
+    }
+    let (step_x, step_y) = (area.width() / size[0] as f32, area.height() / size[1] as f32);
+    let (scale_x, scale_y) = (width as f32 / crop.width(), height as f32 / crop.height());
+    warp(&shrunk, size, |(x, y)| {
+        let (x, y) = line.to_frame((area.left + x * step_x, area.top + y * step_y));
+        ((x - crop.left) * scale_x, (y - crop.top) * scale_y)
+    })
 }
 
 /// The mean width and height of a four-sided figure.
@@ -139,15 +167,19 @@ pub fn resize(picture: &GrayImage, crop: Option<BedBox>, (width, height): (u32, 
 }
 
 /// Bilinear, with the projection solved only at the ends of each cell's row: it is all but linear between them.
-fn warp(source: &GrayImage, to_source: Projection) -> GrayImage {
+fn warp(
+    source: &GrayImage,
+    size: [u32; 2],
+    to_source: impl Fn((f32, f32)) -> (f32, f32) + Sync,
+) -> GrayImage {
     let (width, height) = (source.width() as usize, source.height() as usize);
     let pixels: &[u8] = source;
     let fixed =
         |position: f32, size: usize| ((position - 0.5).clamp(0.0, size as f32 - 1.01) * 65536.0) as i32;
-    let mut warped = GrayImage::new(source.width(), source.height());
-    warped.par_chunks_mut(width).enumerate().for_each(|(y, row)| {
+    let mut warped = GrayImage::new(size[0], size[1]);
+    warped.par_chunks_mut(size[0] as usize).enumerate().for_each(|(y, row)| {
         let source_of = |x: usize| {
-            let (x, y) = to_source * (x as f32 + 0.5, y as f32 + 0.5);
+            let (x, y) = to_source((x as f32 + 0.5, y as f32 + 0.5));
             (fixed(x, width), fixed(y, height))
         };
         let mut from = source_of(0);

@@ -7,6 +7,7 @@ use super::{Blindness, CELL_PIXELS};
 use crate::{
     geometry::BedBox,
     grid::{Cell, Layout},
+    statistics::median,
 };
 
 /// Larger than most parts, so that a dark or shiny part is not taken for a fault of the camera.
@@ -79,10 +80,15 @@ impl Look {
         self
     }
 
-    /// The regions that cannot be judged, or why none can.
+    /// Each region's place, grey level and grain.
+    pub fn regions(&self) -> impl Iterator<Item = (BedBox, f32, f32)> {
+        self.0.iter().map(|region| (region.area, region.level, region.grain))
+    }
+
+    /// The regions that cannot be judged, or why none can. It is held against the reference that is lit most alike.
     pub fn unseen(
         &self,
-        reference: Option<&Self>,
+        references: &[Self],
         previous: Option<&Self>,
     ) -> Result<Vec<(Blindness, BedBox)>, Blindness> {
         let (level, grain) = (self.median(|region| region.level), self.median(|region| region.grain));
@@ -95,6 +101,9 @@ impl Look {
         } else if grain < NO_GRAIN && level >= DIM_BED {
             return Err(Blindness::NoGrain);
         }
+        let unlikeness =
+            |other: &Self| self.0.iter().zip(&other.0).map(|(a, b)| (a.level - b.level).abs()).sum::<f32>();
+        let reference = references.iter().min_by(|a, b| unlikeness(a).total_cmp(&unlikeness(b)));
         let fault = |index: usize, region: &Region| {
             let expected = reference.map_or(region, |reference| &reference.0[index]);
             let lost_grain = expected.grain > 0.5 * PLAIN_GRAIN && region.grain < GRAIN_LEFT * expected.grain;
@@ -120,8 +129,7 @@ impl Look {
     }
 
     fn median(&self, measure: impl Fn(&Region) -> f32) -> f32 {
-        let mut values: Vec<f32> = self.0.iter().map(measure).collect();
-        *values.select_nth_unstable_by(self.0.len() / 2, f32::total_cmp).1
+        median(self.0.iter().map(measure))
     }
 }
 

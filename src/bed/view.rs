@@ -4,12 +4,28 @@ use image::GrayImage;
 
 use super::{Blindness, Mapping, light};
 use crate::{
-    geometry::{BedBox, FrameBox},
+    geometry::{BedBox, FrameBox, Zone},
     grid::Grid,
 };
 
 /// Whatever hides a region reaches into its neighbours, where its edge would look like a defect.
 const FRINGE_MM: f32 = 30.0;
+
+/// What is never judged.
+#[derive(Clone, Debug)]
+pub enum Exclusion {
+    InFrame(FrameBox),
+    OnPlate(Zone),
+}
+
+impl Exclusion {
+    pub fn on(&self, mapping: &Mapping) -> BedBox {
+        match self {
+            Self::InFrame(area) => mapping.bed_box(*area),
+            Self::OnPlate(zone) => zone.on(mapping.layout.extent()),
+        }
+    }
+}
 
 /// One frame, ready for the nets.
 pub struct View {
@@ -25,10 +41,9 @@ impl View {
     pub(super) fn new(
         grey: &GrayImage,
         mapping: Mapping,
-        excluded: &[FrameBox],
+        excluded: Vec<BedBox>,
         mut unseen: Vec<(Blindness, BedBox)>,
     ) -> Result<Self, Blindness> {
-        let excluded: Vec<BedBox> = excluded.iter().map(|&area| mapping.bed_box(area)).collect();
         let mut judged = Grid::filled(mapping.layout, true);
         excluded.iter().for_each(|&area| judged.fill(area, false));
         if mapping.layout.cells().all(|cell| !judged[cell]) {

@@ -9,6 +9,7 @@ use std::{
 use anyhow::{Context, Result, anyhow, ensure};
 use image::{
     DynamicImage, ImageBuffer, ImageDecoder, ImageError, ImageFormat, ImageReader, Luma, LumaA, RgbImage,
+    codecs::jpeg::JpegEncoder,
 };
 use imageproc::map::map_pixels;
 use zune_core::{colorspace::ColorSpace, options::DecoderOptions};
@@ -67,6 +68,14 @@ impl Picture {
 
 pub fn read_frame(path: &Path) -> Result<Frame> {
     Ok(Picture::open(path)?.into_frame(8))
+}
+
+pub fn encode_jpeg(picture: &Frame, quality: u8) -> Vec<u8> {
+    let mut jpeg = Vec::new();
+    JpegEncoder::new_with_quality(&mut jpeg, quality)
+        .encode_image(picture)
+        .expect("no picture here is too large for JPEG");
+    jpeg
 }
 
 fn check_size(width: u32, height: u32) -> Result<(), TooLarge> {

@@ -93,7 +93,7 @@ impl Recording {
     }
 }
 
-fn pictures_under(folder: &Path) -> Result<Vec<PathBuf>> {
+pub fn pictures_under(folder: &Path) -> Result<Vec<PathBuf>> {
     let is_picture = |path: &Path| {
         path.extension()
             .is_some_and(|extension| EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known)))

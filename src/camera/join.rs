@@ -1,10 +1,10 @@
 //! One or two cameras' shares as one picture, turned so that the machine's front is at the bottom.
 
 use image::{GenericImageView, imageops};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::Frame;
-use crate::bed::resize;
+use crate::{bed::resize, geometry::FrameBox, statistics::median};
 
 /// The strip on each side of the seam that shows how bright the powder is there.
 const SEAM_PIXELS: u32 = 16;
@@ -12,7 +12,7 @@ const SEAM_PIXELS: u32 = 16;
 const MOST_GAIN: f32 = 1.5;
 
 /// Where the second camera's share lies in the picture.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Join {
     #[default]
@@ -21,7 +21,7 @@ pub enum Join {
 }
 
 /// The side of the cameras' picture at which the technician stands.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Front {
     #[default]
@@ -32,6 +32,16 @@ pub enum Front {
 }
 
 impl Front {
+    /// By how many corners, clockwise, the plate's back left lies from the picture's top left.
+    pub fn quarter_turns(self) -> usize {
+        match self {
+            Self::Bottom => 0,
+            Self::Left => 1,
+            Self::Top => 2,
+            Self::Right => 3,
+        }
+    }
+
     pub fn turn_down(self, frame: Frame) -> Frame {
         match self {
             Self::Bottom => frame,
@@ -43,10 +53,35 @@ impl Front {
 }
 
 impl Join {
+    /// Where pictures of these sizes lie in the frame that `abut` makes of them.
+    pub fn shares(self, sizes: impl IntoIterator<Item = (u32, u32)>) -> Vec<FrameBox> {
+        let mut start = 0;
+        let share = |(width, height): (u32, u32)| {
+            let (x, y) = self.swap((start, 0));
+            start += self.swap((width, height)).0;
+            FrameBox { x, y, width, height }
+        };
+        sizes.into_iter().map(share).collect()
+    }
+
+    /// Side by side and unchanged, for a calibration to join.
+    pub fn abut(self, first: &Frame, second: &Frame) -> Frame {
+        let share = self.shares([first.dimensions(), second.dimensions()])[1];
+        let width = first.width().max(share.x + share.width);
+        let mut frame = Frame::new(width, first.height().max(share.y + share.height));
+        for (picture, x, y) in [(first, 0, 0), (second, share.x, share.y)] {
+            let rows = frame.chunks_mut(width as usize).skip(y as usize);
+            for (row, own) in rows.zip(picture.chunks(picture.width() as usize)) {
+                row[x as usize..][..own.len()].copy_from_slice(own);
+            }
+        }
+        frame
+    }
+
     /// The second share is scaled to the first's length along the seam, and to its brightness there: a step
     /// in brightness would look like a short feed's front.
     pub fn join(self, first: &Frame, mut second: Frame) -> Frame {
-        let ((across, along), (second_across, second_along)) =
+        let ((_, along), (second_across, second_along)) =
             (self.swap(first.dimensions()), self.swap(second.dimensions()));
         let second_across = second_across * along / second_along;
         if second_along != along {
@@ -57,15 +92,7 @@ impl Join {
             std::array::from_fn(|grey| if grey == 255 { 255 } else { (grey as f32 * gain).round() as u8 });
         second.iter_mut().for_each(|grey| *grey = scaled[usize::from(*grey)]);
 
-        let pixels = match self {
-            Self::Right => {
-                let rows = first.chunks(across as usize).zip(second.chunks(second_across as usize));
-                rows.flat_map(<[&[u8]; 2]>::from).collect::<Vec<_>>().concat()
-            }
-            Self::Below => [first.as_raw().as_slice(), &second].concat(),
-        };
-        let (width, height) = self.swap((across + second_across, along));
-        Frame::from_raw(width, height, pixels).expect("both shares were copied whole")
+        self.abut(first, &second)
     }
 
     /// Between x and y, and across and along the seam.
@@ -85,10 +112,7 @@ impl Join {
                 + 1.0
         };
         let starts = (0..along / SEAM_PIXELS).map(|step| step * SEAM_PIXELS);
-        let mut gains: Vec<f32> =
-            starts.map(|at| level(first, across - SEAM_PIXELS, at) / level(second, 0, at)).collect();
-        let middle = gains.len() / 2;
-        let gain = *gains.select_nth_unstable_by(middle, f32::total_cmp).1;
+        let gain = median(starts.map(|at| level(first, across - SEAM_PIXELS, at) / level(second, 0, at)));
         if (1.0 / MOST_GAIN..=MOST_GAIN).contains(&gain) { gain } else { 1.0 }
     }
 }

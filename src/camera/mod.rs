@@ -5,6 +5,7 @@ pub mod folder;
 mod join;
 mod name;
 mod pixels;
+mod snapshot;
 mod stream;
 mod v4l2;
 
@@ -16,6 +17,7 @@ pub use self::{
     join::{Front, Join},
     name::{Phase, layer_number},
     pixels::{Encoding, Format},
+    snapshot::Snapshot,
     stream::Buffer,
     v4l2::V4l2Camera,
 };

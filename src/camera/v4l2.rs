@@ -1,6 +1,6 @@
 //! A V4L2 camera, set to one format and to fixed exposure and gain.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 use v4l::{
@@ -8,6 +8,7 @@ use v4l::{
     capability::Flags,
     control::Value,
     format::{Colorspace, Quantization},
+    framesize::FrameSizeEnum,
     v4l_sys::{V4L2_CID_AUTOGAIN, V4L2_CID_EXPOSURE_ABSOLUTE, V4L2_CID_EXPOSURE_AUTO, v4l2_query_ext_ctrl},
     video::{Capture, capture::Parameters},
 };
@@ -43,9 +44,10 @@ impl V4l2Camera {
         // The crop is in pixels of the size that was asked for, so another size would show another place.
         ensure!(
             describe(&given) == describe(&wanted),
-            "it gives {}, not {}",
+            "it gives {}, not {}; it offers {}",
             describe(&given),
-            describe(&wanted)
+            describe(&wanted),
+            offers(&device)
         );
         if let Some(rate) = config.frames_per_s {
             device.set_params(&Parameters::with_fps(rate)).context("cannot set its frame rate")?;
@@ -75,6 +77,21 @@ impl Source for V4l2Camera {
     fn next(&mut self, timeout: Duration) -> Result<Option<Buffer<'_>>> {
         Ok(self.stream.next(timeout)?)
     }
+}
+
+/// Each format, in its largest few sizes.
+fn offers(device: &Device) -> String {
+    let offer = |format: v4l::format::Description| {
+        let size = |size: v4l::FrameSize| match size.size {
+            FrameSizeEnum::Discrete(size) => (size.width, size.height),
+            FrameSizeEnum::Stepwise(sizes) => (sizes.max_width, sizes.max_height),
+        };
+        let sizes: BTreeSet<_> =
+            device.enum_framesizes(format.fourcc).into_iter().flatten().map(size).collect();
+        let sizes = sizes.iter().rev().take(4).map(|(width, height)| format!(" {width}x{height}"));
+        format!("{}{}", format.fourcc, sizes.collect::<String>())
+    };
+    device.enum_formats().into_iter().flatten().map(offer).collect::<Vec<_>>().join(", ")
 }
 
 /// As `v4l2-ctl` spells it.

@@ -29,7 +29,6 @@ bed.width_mm = 250
 camera = [{ device = "simulated", format = "GREY", width_px = 900, height_px = 900 }]
 trigger.source = "serial"
 serial = { port = "controller", supervised = true }
-inputs.acknowledge = { chip = "simulated", line = 0 }
 "#;
 const LAYERS: u32 = 110;
 /// On the printer's clock, and as it is shown.
@@ -49,7 +48,7 @@ impl Demo {
         let crash = build.failure.map_or(LAYERS, |failure| failure.crash);
         let nets = Nets::load(None)?;
         let config = Config::parse(CONFIG)?;
-        let (mut monitor, mut outcome) = (Monitor::new(&nets, config.settings()), Outcome::default());
+        let (mut monitor, mut outcome) = (Monitor::new(&nets, config.settings(&nets)?), Outcome::default());
         let (mut sender, mut controller, mut now) =
             (Sender::default(), Controller::default(), Duration::ZERO);
         let mut guard = Guard::new(config, Latch::default(), Arc::default(), now);

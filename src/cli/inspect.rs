@@ -53,7 +53,7 @@ impl Inspect {
         );
         let (recoat, exposed, nets) = (recoat?, exposed?, nets?);
 
-        let mut settings = self.options.settings();
+        let (mut settings, _) = self.options.settings(&nets)?;
         (settings.limits.last_warmup_layer, settings.asked) = (None, self.part.clone());
         let mut monitor = Monitor::new(&nets, settings);
         let layer = self.recoat.iter().chain(&self.exposure).find_map(|path| layer_number(path)).unwrap_or(0);

@@ -8,7 +8,8 @@ use std::{
 use anyhow::{Result, bail};
 
 use crate::{
-    bed::Blindness,
+    bed::{Blindness, Exclusion},
+    calibration::Calibration,
     config::Settings,
     geometry::FrameBox,
     monitor::{Record, Verdict},
@@ -21,6 +22,9 @@ pub struct Options {
     /// Millimetres a pixel [default: whatever makes the bed 250 mm wide]
     #[arg(long, value_name = "MM", value_parser = positive)]
     pixel_size: Option<f32>,
+    /// Take the bed from this calibration instead of finding it
+    #[arg(long, value_name = "JSON", conflicts_with = "pixel_size")]
+    calibration: Option<PathBuf>,
     /// Never judge this box, in the picture's pixels; may be repeated
     #[arg(long, value_name = "X,Y,W,H")]
     exclude: Vec<FrameBox>,
@@ -41,13 +45,24 @@ pub fn positive(text: &str) -> Result<f32, &'static str> {
 }
 
 impl Options {
-    pub fn settings(&self) -> Settings {
-        Settings {
+    pub fn settings(&self, nets: &Nets) -> Result<(Settings, Option<Calibration>)> {
+        let mut settings = Settings {
             ruler: self.pixel_size.into(),
-            excluded: self.exclude.clone(),
+            excluded: self.exclude.iter().copied().map(Exclusion::InFrame).collect(),
             only_near_parts: self.only_near_parts,
             ..Settings::default()
-        }
+        };
+        let calibration = self.calibration.as_deref().map(Calibration::read).transpose()?;
+        calibration.iter().try_for_each(|calibration| calibration.apply_to(&mut settings, nets))?;
+        Ok((settings, calibration))
+    }
+
+    pub fn changes_the_findings(&self) -> bool {
+        self.pixel_size.is_some()
+            || self.calibration.is_some()
+            || !self.exclude.is_empty()
+            || self.models.is_some()
+            || self.only_near_parts
     }
 
     pub fn nets(&self) -> Result<Nets> {

@@ -1,13 +1,19 @@
 //! The command line: one file a command.
 
+mod ask;
 mod bench;
+mod calibrate;
+mod commission;
 mod dataset;
 mod demo;
+mod doctor;
 mod eval;
 mod inspect;
 mod judging;
 mod manual;
+mod places;
 mod replay;
+mod report;
 mod run;
 mod simulate;
 
@@ -21,7 +27,7 @@ use clap::{Parser, Subcommand};
 use env_logger::{Env, Target};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::{devices::Board, service::Spool};
+use crate::{control::Request, devices::Board, service::Spool, text::one_line};
 
 /// Watches a laser powder-bed fusion build, and stops the printer before the recoater crashes.
 #[derive(Parser)]
@@ -39,10 +45,24 @@ enum Command {
     /// Watch the printer: the service
     Run(run::Run),
     /// Open every contact and relay that the service may have left closed
-    OpenOutputs(run::Runtime),
+    OpenOutputs(places::Runtime),
+    /// Measure where the plate lies in the cameras' pictures, and check focus and light
+    Calibrate(calibrate::Calibrate),
+    /// Check the configuration, the cameras, the models, the panel and the stop lines
+    Doctor(doctor::Doctor),
+    /// Say what the running service sees and does
+    Status(ask::Asking),
+    /// Acknowledge a stop, and record who did and why
+    Ack(ask::Ack),
+    /// Name the job that is being built, or begin a new one
+    Job(ask::Job),
+    /// Write a build's journal as one HTML file, as CSV, or as an export with checksums
+    Report(report::Report),
+    /// Say which recorded builds would have been stopped, and how near the others came
+    Commission(commission::Commission),
     /// Watch a simulated build go wrong and be stopped
     Demo(demo::Demo),
-    /// Judge a recorded build, layer by layer
+    /// Judge a recorded build, layer by layer, from its pictures or its journal
     Replay(replay::Replay),
     /// Find the defects and the parts in one layer
     Inspect(inspect::Inspect),
@@ -69,12 +89,21 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>, board: &'static dyn B
         "layerguard=warn"
     }))
     .target(spool.clone().map_or(Target::Stderr, |spool| Target::Pipe(Box::new(spool))))
-    .format(|out, record| writeln!(out, "{}: {}", record.level().as_str().to_lowercase(), record.args()))
+    .format(|out, record| {
+        writeln!(out, "{}: {}", record.level().as_str().to_lowercase(), one_line(&record.args().to_string()))
+    })
     .init();
     let done = |()| ExitCode::SUCCESS;
     let result = match command {
         Command::Run(command) => command.run(board).map(done),
-        Command::OpenOutputs(runtime) => runtime.open_outputs(board).map(done),
+        Command::OpenOutputs(runtime) => run::open_outputs(&runtime, board).map(done),
+        Command::Calibrate(command) => command.run(board).map(done),
+        Command::Doctor(command) => command.run(board).map(done),
+        Command::Status(asking) => asking.run(Request::Status).map(done),
+        Command::Ack(command) => command.run().map(done),
+        Command::Job(command) => command.run().map(done),
+        Command::Report(command) => command.run().map(done),
+        Command::Commission(command) => command.run().map(done),
         Command::Manual(command) => command.run().map(done),
         Command::Demo(command) => command.run().map(done),
         Command::Replay(command) => command.run().map(|stopped| ExitCode::from(if stopped { 3 } else { 0 })),

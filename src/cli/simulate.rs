@@ -1,18 +1,16 @@
 //! `layerguard simulate`
 
 use std::{
-    fs::{self, File},
-    io::{BufWriter, Write},
+    fs, io,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, ensure};
-use image::codecs::jpeg::JpegEncoder;
 use rayon::prelude::*;
 
 use super::progress_bar;
 use crate::{
-    camera::{Frame, Phase},
+    camera::{Frame, Phase, file::encode_jpeg},
     sim::{Build, LEAST_LAYERS, Story},
 };
 
@@ -78,8 +76,6 @@ impl Simulate {
     }
 }
 
-fn save_jpeg(frame: &Frame, path: &Path) -> Result<()> {
-    let mut file = BufWriter::new(File::create(path)?);
-    JpegEncoder::new_with_quality(&mut file, JPEG_QUALITY).encode_image(frame)?;
-    Ok(file.flush()?)
+fn save_jpeg(frame: &Frame, path: &Path) -> io::Result<()> {
+    fs::write(path, encode_jpeg(frame, JPEG_QUALITY))
 }

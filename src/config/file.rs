@@ -2,16 +2,18 @@
 
 use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
-use anyhow::Result;
 use serde::Deserialize;
 
-use super::{Limits, Settings, Slicing};
+use super::Limits;
 use crate::{
-    bed::Ruler,
+    calibration::{Calibration, Plate},
     camera::{Encoding, Front, Join},
-    geometry::FrameBox,
+    geometry::{FrameBox, Zone},
     trigger::Spreads,
 };
+
+/// In the order of `Roles::in_order`.
+pub const ROLES: [&str; 4] = ["permit", "warn", "recoat", "healthy"];
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -20,8 +22,11 @@ pub struct Config {
     pub mode: Arming,
     #[serde(default)]
     pub waive_dead_man: bool,
+    pub machine: Option<String>,
     pub models: Option<PathBuf>,
     pub bed: Bed,
+    #[serde(default, rename = "exclude")]
+    pub zones: Vec<Zone>,
     #[serde(rename = "camera")]
     pub cameras: Vec<Camera>,
     pub trigger: Trigger,
@@ -33,6 +38,26 @@ pub struct Config {
     pub panel: Option<Panel>,
     #[serde(default)]
     pub limits: Limits,
+    #[serde(default)]
+    pub journal: Journal,
+    /// What it was read from.
+    #[serde(skip)]
+    pub text: String,
+    /// From the file beside it.
+    #[serde(skip)]
+    pub calibration: Option<Calibration>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Journal {
+    pub budget_mb: u32,
+}
+
+impl Default for Journal {
+    fn default() -> Self {
+        Self { budget_mb: 4000 }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -47,6 +72,7 @@ pub enum Arming {
 #[serde(deny_unknown_fields)]
 pub struct Bed {
     pub width_mm: f32,
+    pub depth_mm: Option<f32>,
     #[serde(default)]
     pub front: Front,
     #[serde(default)]
@@ -198,23 +224,46 @@ fn small<const DEFAULT: u8>() -> u8 {
 }
 
 impl Config {
-    pub fn parse(text: &str) -> Result<Self> {
-        let config: Self = toml::from_str(text)?;
-        config.check()?;
-        Ok(config)
+    pub fn plate(&self) -> Plate {
+        let Bed { width_mm, depth_mm, front, .. } = self.bed;
+        Plate { width_mm, depth_mm: depth_mm.unwrap_or(width_mm), front }
     }
 
-    pub fn settings(&self) -> Settings {
-        let slicing = Slicing {
-            layer_um: self.bed.layer_um.unwrap_or(Slicing::DEFAULT.layer_um),
-            overhang_degrees: self.bed.overhang_degrees.unwrap_or(Slicing::DEFAULT.overhang_degrees),
-        };
-        Settings {
-            ruler: Ruler::BedWidthMm(self.bed.width_mm),
-            slicing,
-            limits: self.limits.clone(),
-            ..Settings::default()
-        }
+    /// Every pin, with its key.
+    pub fn pins(&self) -> impl Iterator<Item = (String, &Pin)> {
+        let Inputs { recoated, exposed, running, new_build, bypass, next_page, acknowledge, ignore_part } =
+            &self.inputs;
+        let names = [
+            "recoated",
+            "exposed",
+            "running",
+            "new_build",
+            "bypass",
+            "next_page",
+            "acknowledge",
+            "ignore_part",
+        ];
+        let inputs = names.into_iter().zip([
+            recoated,
+            exposed,
+            running,
+            new_build,
+            bypass,
+            next_page,
+            acknowledge,
+            ignore_part,
+        ]);
+        let contacts = self.contacts.iter().flat_map(|contacts| {
+            let others =
+                [("heartbeat", contacts.heartbeat.as_ref()), ("read_back", contacts.read_back.as_ref())];
+            ROLES.into_iter().zip(contacts.roles()).chain(others)
+        });
+        let panel = if let Some(Panel::Spi(panel)) = &self.panel { Some(&panel.data_command) } else { None };
+        inputs
+            .map(|(name, pin)| ("inputs", name, pin.as_ref()))
+            .chain(contacts.map(|(name, pin)| ("contacts", name, pin)))
+            .chain([("panel.spi", "data_command", panel)])
+            .filter_map(|(section, name, pin)| Some((format!("{section}.{name}"), pin?)))
     }
 
     /// Whether the printer pauses by itself if this program or its box dies.

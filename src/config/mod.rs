@@ -2,17 +2,25 @@
 
 mod check;
 mod file;
+mod load;
+mod mistake;
 
-use serde::Deserialize;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
 
 pub use self::file::*;
-use crate::{bed::Ruler, geometry::FrameBox};
+use crate::{
+    bed::{Calibrated, Exclusion, Ruler},
+    geometry::FrameBox,
+};
 
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub ruler: Ruler,
-    /// Never judged.
-    pub excluded: Vec<FrameBox>,
+    /// With this, the ruler is not needed.
+    pub calibrated: Option<Arc<Calibrated>>,
+    pub excluded: Vec<Exclusion>,
     /// Scored by the deformation net, whether or not a part is found there.
     pub asked: Vec<FrameBox>,
     /// Whether the deformation net scores the parts that are found.
@@ -27,6 +35,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             ruler: None.into(),
+            calibrated: None,
             excluded: Vec::new(),
             asked: Vec::new(),
             scores_parts: true,
@@ -58,7 +67,7 @@ impl Slicing {
 }
 
 /// The policy's numbers. Areas are in mm² and times in layers, so that they mean the same on every machine.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
     /// Up to this layer the plate may show through.
@@ -89,7 +98,7 @@ pub struct Limits {
     pub on_monitor_fault: OnMonitorFault,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum OnMonitorFault {
     /// Stop the build.

@@ -1,8 +1,8 @@
 //! One line of a GPIO character device, through either of the kernel's two interfaces.
 
-use std::{path::PathBuf, time::Duration};
+use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use gpiocdev::{
     Chip, Request,
     line::{EdgeDetection, EdgeKind, Value},
@@ -36,18 +36,25 @@ impl Line {
     }
 }
 
+pub fn find(pin: &Pin) -> Result<()> {
+    let line = Chip::from_path(chip_path(&pin.chip)?)?.line_info(pin.line);
+    let line = line.with_context(|| format!("{} has no line {}", pin.chip, pin.line))?;
+    ensure!(!line.used, "line {} of {} is held by {}", pin.line, pin.chip, line.consumer);
+    Ok(())
+}
+
 /// A chip's number can change with the kernel, and its label cannot.
 fn chip_path(name: &str) -> Result<PathBuf> {
     if name.starts_with('/') {
         return Ok(name.into());
     }
-    let has_label = |path: &PathBuf| {
-        Chip::from_path(path).and_then(|chip| chip.info()).is_ok_and(|info| info.label == name)
-    };
-    gpiocdev::chip::chips()?
-        .into_iter()
-        .find(has_label)
-        .with_context(|| format!("no GPIO chip that may be opened is labelled {name}"))
+    let labelled =
+        |path: PathBuf| Some((Chip::from_path(&path).and_then(|chip| chip.info()).ok()?.label, path));
+    let mut chips: BTreeMap<String, PathBuf> =
+        gpiocdev::chip::chips()?.into_iter().rev().filter_map(labelled).collect();
+    chips.remove(name).with_context(|| {
+        format!("no GPIO chip that may be opened is labelled {name}; there are {:?}", chips.keys())
+    })
 }
 
 impl Output for Line {

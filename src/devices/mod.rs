@@ -18,6 +18,8 @@ pub trait Board: Sync {
     /// It starts inactive.
     fn output(&self, pin: &Pin) -> Result<Box<dyn Output>>;
     fn input(&self, pin: &Pin) -> Result<Box<dyn Input>>;
+    /// Whether the pin is there and free, without touching it.
+    fn find(&self, pin: &Pin) -> Result<()>;
     fn panel(&self, config: &Panel) -> Result<Box<dyn Glass>>;
 }
 
@@ -44,6 +46,10 @@ impl Board for Linux {
 
     fn input(&self, pin: &Pin) -> Result<Box<dyn Input>> {
         Ok(Box::new(gpio::Line::input(pin)?))
+    }
+
+    fn find(&self, pin: &Pin) -> Result<()> {
+        gpio::find(pin)
     }
 
     fn panel(&self, config: &Panel) -> Result<Box<dyn Glass>> {

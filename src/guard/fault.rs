@@ -16,6 +16,15 @@ pub enum Device {
     Panel,
     Latch,
     Memory,
+    Journal,
+    Control,
+}
+
+impl Device {
+    /// The others may well take longer than a layer.
+    pub fn has_deadline(self) -> bool {
+        !matches!(self, Self::Segmenter | Self::Journal)
+    }
 }
 
 impl fmt::Display for Device {
@@ -32,6 +41,8 @@ impl fmt::Display for Device {
             Self::Panel => "panel",
             Self::Latch => "latch file",
             Self::Memory => "memory file",
+            Self::Journal => "journal",
+            Self::Control => "control socket",
         })
     }
 }
@@ -64,6 +75,8 @@ pub enum Trouble {
     StaysOpen,
     #[error("disk error")]
     Unwritable,
+    #[error("full")]
+    Full,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -6,6 +6,7 @@ use super::{Button, Fault, Outcome};
 use crate::{
     bed::Blindness,
     camera::Frame,
+    journal::Witness,
     policy::Reason,
     trigger::{Cue, Signal},
 };
@@ -19,6 +20,10 @@ pub enum Event {
         down: bool,
     },
     Bypass(bool),
+    /// From the control socket: the number of the stop that is meant, and who means it.
+    Acknowledge(u32, Witness),
+    /// From there too: the job's name, and whether it is a new build.
+    Job(String, bool),
     /// From the inspection: a layer's verdict, or what an order has made of it.
     Judged(Arc<Outcome>),
     Accepted(Arc<Outcome>),
@@ -49,7 +54,8 @@ pub enum Order {
     },
     Accept(Reason),
     Cancel(Reason),
-    NewBuild,
+    NewBuild(Option<String>),
+    NameJob(String),
     CheckSight,
 }
 

@@ -32,7 +32,7 @@ use crate::{
     bed::Blindness,
     camera::Frame,
     config::{Arming, Config, OnMonitorFault, TriggerSource},
-    journal::Latch,
+    journal::{Acknowledgement, Latch, Witness},
     policy::{Action, Cause, State},
     trigger::{Cue, Signal},
 };
@@ -44,6 +44,7 @@ const SURELY_OVER: Duration = Duration::from_secs(3600);
 pub struct Guard {
     config: Config,
     latch: Latch,
+    acknowledgement: Option<Arc<Acknowledgement>>,
     outcome: Arc<Outcome>,
     health: Health,
     pace: Pace,
@@ -75,6 +76,7 @@ impl Guard {
             bypassed: config.inputs.bypass.is_none().then_some(false),
             config,
             latch,
+            acknowledgement: None,
             outcome,
             health: Health::default(),
             buttons: Buttons::default(),
@@ -109,6 +111,12 @@ impl Guard {
                 self.bypassed = Some(turned);
                 None
             }
+            Event::Acknowledge(stop, witness) if self.latch.stop.is_some() && self.latch.stops == stop => {
+                self.acknowledge(witness, now)
+            }
+            Event::Acknowledge(..) => None,
+            Event::Job(name, true) => (!self.running).then(|| self.new_build(Some(name), now)),
+            Event::Job(name, false) => Some(Order::NameJob(name)),
             Event::Judged(outcome) => {
                 self.judged(outcome);
                 None
@@ -204,6 +212,8 @@ impl Guard {
             state,
             reason,
             latch: self.latch.clone(),
+            acknowledgement: self.acknowledgement.clone(),
+            running: self.running,
             outcome: self.outcome.clone(),
             roles,
             faults: self.health.faults.clone(),
@@ -285,13 +295,14 @@ impl Guard {
             Signal::Recoated { layer } => Some(self.recoated(layer, None, now)),
             Signal::Exposed => Some(Order::Segment { layer: self.layer, at: now, seen: None }),
             Signal::Running(running) => {
+                self.latch.was_running = running;
                 if std::mem::replace(&mut self.running, running) != running {
                     (self.has_paused, self.last_signal) = (self.has_paused || !running, now);
                     self.pace.restart(now);
                 }
                 None
             }
-            Signal::NewBuild => Some(self.new_build(now)),
+            Signal::NewBuild(job) => Some(self.new_build(job, now)),
         }
     }
 
@@ -314,28 +325,38 @@ impl Guard {
         })
     }
 
-    fn new_build(&mut self, now: Duration) -> Order {
+    fn new_build(&mut self, job: Option<String>, now: Duration) -> Order {
         (self.layer, self.last_signal, self.asks_for_recoat) = (0, now, false);
         self.pace = Pace::new(self.config.trigger.layer_time(), Duration::ZERO, now);
-        Order::NewBuild
+        self.latch.was_running = self.running;
+        Order::NewBuild(job.filter(|name| !name.is_empty()))
     }
 
     fn wished(&mut self, wish: Wish, now: Duration) -> Option<Order> {
-        let Status { state, reason, would_stop, .. } = self.status(now);
         match wish {
-            Wish::Acknowledge if self.is_accepting => None,
-            // These say nothing of the bed, and a stop that the verdict still holds trips anew.
-            Wish::Acknowledge if matches!(reason.cause, Cause::StoreFailed | Cause::Crashes) => {
-                self.release(now);
-                None
+            Wish::Acknowledge => self.acknowledge(Witness::at_the_panel(), now),
+            Wish::IgnorePart => {
+                let reason = self.status(now).reason;
+                reason.cause.is_about_a_part().then_some(Order::Cancel(reason))
             }
-            // `permit` closes only once the inspection has answered: the same layer may hold another stop.
-            Wish::Acknowledge => {
-                self.is_accepting = state == State::Stop || would_stop;
-                self.is_accepting.then_some(Order::Accept(reason))
-            }
-            Wish::IgnorePart => reason.cause.is_about_a_part().then_some(Order::Cancel(reason)),
-            Wish::NewBuild => (!self.running).then(|| self.new_build(now)),
+            Wish::NewBuild => (!self.running).then(|| self.new_build(None, now)),
         }
+    }
+
+    fn acknowledge(&mut self, witness: Witness, now: Duration) -> Option<Order> {
+        let status = self.status(now);
+        if self.is_accepting || status.state != State::Stop && !status.would_stop {
+            return None;
+        }
+        let stop = self.latch.stop.as_ref().map(|_| self.latch.stops);
+        self.acknowledgement = Some(Acknowledgement { stop, layer: status.layer(), witness }.into());
+        // These say nothing of the bed, and a stop that the verdict still holds trips anew.
+        if matches!(status.reason.cause, Cause::StoreFailed | Cause::Crashes) {
+            self.release(now);
+            return None;
+        }
+        // `permit` closes only once the inspection has answered: the same layer may hold another stop.
+        self.is_accepting = true;
+        Some(Order::Accept(status.reason))
     }
 }

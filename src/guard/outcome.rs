@@ -25,6 +25,10 @@ pub struct Outcome {
     pub reason: Reason,
     pub plate: Option<BedBox>,
     pub parts: Vec<BedBox>,
+    #[serde(default)]
+    pub excluded: Vec<BedBox>,
+    #[serde(default)]
+    pub job: Option<String>,
     /// Each recent layer's worst edge, in % of what stops the build; `None` where the layer was blind.
     pub trend: Vec<Option<u8>>,
     /// Of the reason's place: the side in millimetres, and the pixels.
@@ -46,6 +50,8 @@ impl Default for Outcome {
             reason: Cause::NoBuild.into(),
             plate: None,
             parts: Vec::new(),
+            excluded: Vec::new(),
+            job: None,
             trend: Vec::new(),
             photo: None,
             cancelled_parts: 0,
@@ -66,6 +72,7 @@ impl Outcome {
             layer: *layer,
             plate: mapping.map(|mapping| mapping.layout.extent()),
             parts: findings.parts.iter().map(|part| part.place).collect(),
+            excluded: verdict.excluded.clone(),
             trend,
             time: Some(*time),
             ..self.clone()

@@ -2,16 +2,20 @@
 
 use std::{fmt, sync::Arc, time::Duration};
 
-use super::{Fault, Outcome};
+use serde::{Deserialize, Serialize};
+
+use super::{Fault, Outcome, Trouble};
 use crate::{
-    journal::Latch,
+    geometry::BedBox,
+    journal::{Acknowledgement, Latch},
     policy::{Reason, State},
 };
 
 /// An older status says nothing: the guard itself has hung.
 const LEASE: Duration = Duration::from_secs(1);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Mode {
     Armed,
     Observe,
@@ -31,7 +35,7 @@ impl Mode {
 }
 
 /// Which outputs are closed (rule 16).
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Roles {
     pub permit: bool,
     pub warn: bool,
@@ -43,6 +47,10 @@ impl Roles {
     /// The most urgent first.
     pub fn in_order(self) -> [bool; 4] {
         [self.permit, self.warn, self.recoat, self.healthy]
+    }
+
+    pub fn only(index: usize) -> Self {
+        Self { permit: index == 0, warn: index == 1, recoat: index == 2, healthy: index == 3 }
     }
 }
 
@@ -67,6 +75,10 @@ pub struct Status {
     /// Only the mode keeps this warning from being a stop.
     pub would_stop: bool,
     pub latch: Latch,
+    /// The last one since the start.
+    pub acknowledgement: Option<Arc<Acknowledgement>>,
+    /// As the controller says.
+    pub running: bool,
     pub outcome: Arc<Outcome>,
     pub roles: Roles,
     pub faults: Vec<Fault>,
@@ -90,9 +102,22 @@ impl Status {
 
     /// Where the reason points, in whole millimetres from the plate's left and from its front.
     pub fn place_mm(&self) -> Option<(u16, u16)> {
-        let plate = self.latch.stop.as_ref().map_or(self.outcome.plate, |stop| stop.plate)?;
-        let (x, y) = self.reason.place?.centre();
-        Some((x.round() as u16, (plate.bottom - y).round() as u16))
+        Some(self.reason.place?.centre_on(self.plate()?))
+    }
+
+    pub fn faults_since(&self, before: &Self) -> impl Iterator<Item = &Fault> {
+        self.faults
+            .iter()
+            .filter(|fault| fault.trouble != Trouble::Starting && !before.faults.contains(fault))
+    }
+
+    pub fn mended_since<'a>(&self, before: &'a Self) -> impl Iterator<Item = &'a Fault> {
+        let is_gone = |fault: &Fault| self.faults.iter().all(|other| other.device != fault.device);
+        before.faults.iter().filter(move |fault| fault.trouble != Trouble::Starting && is_gone(fault))
+    }
+
+    pub fn plate(&self) -> Option<BedBox> {
+        self.latch.stop.as_ref().map_or(self.outcome.plate, |stop| stop.plate)
     }
 }
 
@@ -102,7 +127,6 @@ impl fmt::Display for Status {
         if self.would_stop {
             f.write_str("would stop: ")?;
         }
-        self.reason
-            .write(f, self.place_mm().map(|(x, y)| format!("{x} mm from the left, {y} mm from the front")))
+        self.reason.on(self.plate()).fmt(f)
     }
 }

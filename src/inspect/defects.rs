@@ -64,7 +64,7 @@ pub(super) fn find(readings: &Grid<Reading>) -> Vec<Defect> {
                 kind,
                 score: score(family),
                 area_mm2,
-                place: layout.bounds(&cells),
+                place: layout.weighed_bounds(&cells, |cell| area(&cell) * chance(cell, family)),
                 cells,
             });
         }

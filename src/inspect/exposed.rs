@@ -66,11 +66,12 @@ impl PartMask {
 
     /// On the cells of `mapping`, which may have been surveyed since, or belong to a picture of another size.
     pub fn sections(&self, mapping: &Mapping) -> Sections {
-        let (to_frame, to_own) = (mapping.to_frame(), self.mapping.to_frame().invert());
+        let (lines, own_lines) = (mapping.sightlines(), self.mapping.sightlines());
         let (own, other) = (self.mapping.frame_size, mapping.frame_size);
         Grid::from_fn(mapping.layout, |cell| {
-            let (x, y) = to_frame * mapping.layout.centre(cell);
-            let point = to_own * (x * own.0 as f32 / other.0 as f32, y * own.1 as f32 / other.1 as f32);
+            let (x, y) = lines.to_frame(mapping.layout.centre(cell));
+            let point =
+                own_lines.to_bed((x * own.0 as f32 / other.0 as f32, y * own.1 as f32 / other.1 as f32));
             self.sections[self.mapping.layout.cell_at(point)?]
         })
     }

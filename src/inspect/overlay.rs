@@ -19,7 +19,7 @@ const PART_COLOUR: Rgb888 = Rgb888::new(0, 158, 115);
 const MOST_LABELS: usize = 20;
 
 /// From the Okabe–Ito palette, which colour-blind readers can tell apart.
-fn colour(kind: Kind) -> Rgb888 {
+pub fn colour(kind: Kind) -> Rgb888 {
     match kind {
         Kind::PartDamage => Rgb888::new(213, 94, 0),
         Kind::Debris => Rgb888::new(204, 121, 167),
@@ -30,10 +30,14 @@ fn colour(kind: Kind) -> Rgb888 {
     }
 }
 
+/// The gain that makes a dim picture easy to look at.
+pub fn brightening(grey: &GrayImage) -> f32 {
+    (130.0 * grey.len() as f32 / grey.iter().map(|&grey| u64::from(grey)).sum::<u64>() as f32).clamp(1.0, 2.5)
+}
+
 /// The frame, brightened, with the bed's outline, parts and labelled defects. What was not judged is hatched.
 pub fn overlay(frame: &Frame, seen: Option<(&Mapping, &Findings)>, caption: &str) -> RgbImage {
-    let gain = (130.0 * frame.len() as f32 / frame.iter().map(|&grey| u64::from(grey)).sum::<u64>() as f32)
-        .clamp(1.0, 2.5);
+    let gain = brightening(frame);
     let unjudged = seen.map(|(mapping, findings)| in_frame(mapping, &findings.judged, |judged| !judged));
     let mut picture = Picture(RgbImage::from_fn(frame.width(), frame.height(), |x, y| {
         let hatched = (x + y) % 16 < 2 && unjudged.as_ref().is_none_or(|mask| mask[(x, y)][0] > 0);
@@ -41,9 +45,11 @@ pub fn overlay(frame: &Frame, seen: Option<(&Mapping, &Findings)>, caption: &str
     }));
 
     if let Some((mapping, findings)) = seen {
-        let (to_frame, stroke) = (mapping.to_frame(), frame.width() / 1000 + 1);
+        let (lines, stroke) = (mapping.sightlines(), frame.width() / 1000 + 1);
         let corners = |area: BedBox| {
-            area.corners().map(|corner| to_frame * corner).map(|(x, y)| Point::new(x as i32, y as i32))
+            area.corners()
+                .map(|corner| lines.on(area.centre()).to_frame(corner))
+                .map(|(x, y)| Point::new(x as i32, y as i32))
         };
         let mut outline = |area: BedBox, colour: Rgb888| {
             let [a, b, c, d] = corners(area);
@@ -51,7 +57,7 @@ pub fn overlay(frame: &Frame, seen: Option<(&Mapping, &Findings)>, caption: &str
                 .into_styled(PrimitiveStyle::with_stroke(colour, stroke))
                 .draw(&mut picture);
         };
-        outline(mapping.layout.extent(), BED_COLOUR);
+        lines.0.iter().for_each(|line| outline(line.eye.area, BED_COLOUR));
         findings.parts.iter().for_each(|part| outline(part.place.grown(1.5), PART_COLOUR));
         findings.defects.iter().for_each(|defect| outline(defect.place, colour(defect.kind)));
         for part in &findings.parts {
@@ -84,9 +90,9 @@ pub fn exposed_mask(mapping: &Mapping, chances: &GrayImage) -> GrayImage {
 }
 
 fn in_frame(mapping: &Mapping, grid: &Grid<bool>, white: impl Fn(bool) -> bool) -> GrayImage {
-    let to_bed = mapping.to_frame().invert();
+    let lines = mapping.sightlines();
     GrayImage::from_fn(mapping.frame_size.0, mapping.frame_size.1, |x, y| {
-        let cell = mapping.layout.cell_at(to_bed * (x as f32 + 0.5, y as f32 + 0.5));
+        let cell = mapping.layout.cell_at(lines.to_bed((x as f32 + 0.5, y as f32 + 0.5)));
         Luma([if cell.is_some_and(|cell| white(grid[cell])) { u8::MAX } else { 0 }])
     })
 }

@@ -12,8 +12,11 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{Versioned, sync_folder};
-use crate::{geometry::BedBox, policy::Reason};
+use crate::{
+    geometry::BedBox,
+    policy::Reason,
+    stored::{Versioned, sync_folder},
+};
 
 const FILE_BYTES: usize = 4096;
 
@@ -24,6 +27,9 @@ pub struct Latch {
     pub stop: Option<Stop>,
     /// The memory's file could not be written, so what it holds may be of layers or builds long gone.
     pub memory_is_stale: bool,
+    /// The controller's last word, for `doctor`: a job may heat for hours before its first layer.
+    #[serde(default)]
+    pub was_running: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -60,6 +66,6 @@ impl Latch {
         file.write_all(&bytes)?;
         file.set_len(bytes.len() as u64)?;
         file.sync_all()?;
-        sync_folder(path)
+        Ok(sync_folder(path)?)
     }
 }

@@ -1,24 +1,31 @@
-//! What survives a crash or a power cut.
+//! What survives a crash or a power cut: the latch, the memory, and each build's records and pictures.
 
+mod archive;
 mod crashes;
+mod entry;
 mod latch;
 mod memory;
+mod pruning;
+mod reel;
+mod rejudge;
+mod writer;
 
 use std::{
-    fs::{self, File},
+    fs,
     path::{Path, PathBuf},
 };
 
-use anyhow::{Result, bail, ensure};
-use serde::{
-    Deserialize, Serialize,
-    de::{DeserializeOwned, IgnoredAny},
-};
+use anyhow::{Result, bail};
 
 pub use self::{
+    archive::{BuildFolder, Lines},
     crashes::Crashes,
+    entry::*,
     latch::{Latch, Stop},
     memory::Saved,
+    pruning::{free_bytes, used_bytes},
+    rejudge::rejudge,
+    writer::{Journal, Tally},
 };
 use crate::{
     config::Limits,
@@ -26,44 +33,19 @@ use crate::{
     policy::{Cause, State},
 };
 
-const VERSION: u32 = 1;
-
-#[derive(Serialize, Deserialize)]
-struct Versioned<T> {
-    version: u32,
-    content: T,
-}
-
-impl<T> Versioned<T> {
-    fn of(content: T) -> Self {
-        Self { version: VERSION, content }
-    }
-}
-
-impl<T: DeserializeOwned> Versioned<T> {
-    fn parse(json: &[u8]) -> Result<T> {
-        let Versioned::<IgnoredAny> { version, .. } = serde_json::from_slice(json)?;
-        ensure!(
-            version == VERSION,
-            "it has version {version}, and this program knows only version {VERSION}"
-        );
-        Ok(serde_json::from_slice::<Self>(json)?.content)
-    }
-}
-
-/// A new name is safe only once its folder has been written too.
-fn sync_folder(path: &Path) -> Result<()> {
-    Ok(File::open(path.with_file_name("."))?.sync_all()?)
-}
-
 pub struct Files {
     pub latch: PathBuf,
     pub memory: PathBuf,
+    pub journal: PathBuf,
 }
 
 impl Files {
     pub fn within(folder: &Path) -> Self {
-        Self { latch: folder.join("latch"), memory: folder.join("memory.json.gz") }
+        Self {
+            latch: folder.join("latch"),
+            memory: folder.join("memory.json.gz"),
+            journal: folder.join("journal"),
+        }
     }
 
     /// Whatever cannot be read or written latches a stop, because it may have held one.

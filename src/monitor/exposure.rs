@@ -6,7 +6,7 @@ use image::GrayImage;
 
 use super::{Monitor, Verdict, net_failed};
 use crate::{
-    bed::{Blindness, View},
+    bed::{Bed, Blindness, View},
     camera::Frame,
     grid::Grid,
     inspect::{Findings, PartMask, Tracker},
@@ -25,13 +25,15 @@ pub struct Exposure {
 impl Monitor<'_> {
     /// Whether a part's outline may have moved by a pixel since the last mask.
     pub fn wants_exposure(&self, layer: u32) -> bool {
-        self.memory.mask.as_ref().zip(self.memory.bed.mapping()).is_none_or(|(mask, mapping)| {
+        self.memory.mask.as_ref().zip(self.mapping()).is_none_or(|(mask, mapping)| {
             mask.layer.abs_diff(layer) >= self.settings.slicing.layers_between_masks(mapping.frame_pixel_mm())
         })
     }
 
     pub fn segment(&self, layer: u32, frame: &Frame) -> Result<Exposure, Blindness> {
-        let view = self.memory.bed.view_exposure(frame, self.scale(), &self.settings.excluded)?;
+        let shading = self.settings.calibrated.as_ref().map(|calibrated| &calibrated.shading);
+        let view =
+            Bed::view_exposure((self.mapping(), shading), frame, self.scale(), &self.settings.excluded)?;
         if let Some((cause, _)) = view.unseen {
             // The parts in the unseen region would seem to have ended.
             return Err(cause);
@@ -59,16 +61,12 @@ impl Exposure {
             &mut Tracker::default(),
         );
         let reason = Cause::OnlyExposure { parts: findings.parts.len() }.into();
+        let decision = Decision { state: State::Idle, reason, actions: Default::default() };
         Verdict {
-            layer: self.mask.layer,
-            time: Duration::ZERO,
-            decision: Decision { state: State::Idle, reason, actions: Default::default() },
             findings,
-            asked: Vec::new(),
             mask_layer: Some(self.mask.layer),
             mapping: Some(*mapping),
-            picture: None,
-            severity: 0.0,
+            ..Verdict::bare(self.mask.layer, Duration::ZERO, decision)
         }
     }
 }

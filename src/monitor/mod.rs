@@ -36,8 +36,33 @@ pub struct Verdict {
     pub mapping: Option<Mapping>,
     /// The evenly lit bed, if any of it was judged.
     pub picture: Option<GrayImage>,
+    /// The camera's frame that was judged, or else the last one that was refused.
+    pub frame: Option<Frame>,
+    /// Why not all was seen, and where, unless it is everywhere.
+    pub unseen: Option<(Blindness, Option<BedBox>)>,
+    pub excluded: Vec<BedBox>,
     /// How near the worst edge is to the floor: 1 is there.
     pub severity: f32,
+}
+
+impl Verdict {
+    /// With nothing that was seen.
+    pub fn bare(layer: u32, time: Duration, decision: Decision) -> Self {
+        Self {
+            layer,
+            time,
+            decision,
+            findings: Findings::default(),
+            asked: Vec::new(),
+            mask_layer: None,
+            mapping: None,
+            picture: None,
+            frame: None,
+            unseen: None,
+            excluded: Vec::new(),
+            severity: 0.0,
+        }
+    }
 }
 
 /// All that is remembered between layers. Its size is bounded by the bed's.
@@ -71,9 +96,9 @@ impl<'a> Monitor<'a> {
     ) -> Verdict {
         self.memory.mask.take_if(|mask| !mask.holds_at(layer));
         let mut asked: Vec<_> = self.settings.asked.iter().map(|&area| (area, None)).collect();
-        let inspected = self
-            .best_view(layer, frames)
-            .and_then(|view| Ok((self.inspect(layer, &view, &mut asked).map_err(net_failed)?, view)));
+        let (view, frame) = self.best_view(layer, frames);
+        let inspected =
+            view.and_then(|view| Ok((self.inspect(layer, &view, &mut asked).map_err(net_failed)?, view)));
         let (findings, unseen, mapping, picture) = match inspected {
             Ok((findings, View { mapping, evened, unseen, .. })) => (
                 Some(findings),
@@ -81,9 +106,9 @@ impl<'a> Monitor<'a> {
                 Some(mapping),
                 Some(evened),
             ),
-            Err(blindness) => (None, Some((blindness, None)), self.memory.bed.mapping(), None),
+            Err(blindness) => (None, Some((blindness, None)), self.mapping(), None),
         };
-        let observation = Observation { findings: findings.as_ref(), unseen };
+        let observation = Observation { findings: findings.as_ref(), unseen: unseen.clone() };
         Verdict {
             layer,
             time,
@@ -93,6 +118,12 @@ impl<'a> Monitor<'a> {
             mask_layer: self.memory.mask.as_ref().map(|mask| mask.layer),
             mapping,
             picture,
+            frame,
+            unseen,
+            excluded: mapping
+                .iter()
+                .flat_map(|mapping| self.settings.excluded.iter().map(|each| each.on(mapping)))
+                .collect(),
             severity: self.memory.policy.severity(&self.settings.limits),
         }
     }
@@ -109,7 +140,24 @@ impl<'a> Monitor<'a> {
 
     /// Why a layer could not be judged from this camera now. It changes nothing.
     pub fn check_sight(&self, frame: &Frame) -> Result<(), Blindness> {
-        self.memory.bed.check_sight(frame, self.scale())
+        match &self.settings.calibrated {
+            Some(calibrated) => calibrated.check_sight(&self.memory.bed, frame),
+            None => self.memory.bed.check_sight(frame, self.scale()),
+        }
+    }
+
+    fn mapping(&self) -> Option<Mapping> {
+        self.settings.calibrated.as_ref().map(|calibrated| calibrated.mapping).or(self.memory.bed.mapping())
+    }
+
+    fn view(&mut self, layer: u32, frame: &Frame) -> Result<View, Blindness> {
+        let (scale, Settings { calibrated, excluded, limits, .. }) = (self.scale(), &self.settings);
+        match calibrated {
+            Some(calibrated) => {
+                calibrated.view(&mut self.memory.bed, frame, excluded, limits.is_warmup(layer))
+            }
+            None => self.memory.bed.view(frame, scale, excluded, limits.is_warmup(layer)),
+        }
     }
 
     /// Failing a whole view, a partial one; failing that, the last frame's fault.
@@ -117,18 +165,19 @@ impl<'a> Monitor<'a> {
         &mut self,
         layer: u32,
         frames: impl IntoIterator<Item = Result<Frame, Blindness>>,
-    ) -> Result<View, Blindness> {
-        let (scale, first_coats) = (self.scale(), self.settings.limits.is_warmup(layer));
-        let mut best = Err(Blindness::NoFrame);
+    ) -> (Result<View, Blindness>, Option<Frame>) {
+        let mut best = (Err(Blindness::NoFrame), None);
         for frame in frames {
-            match frame
-                .and_then(|frame| self.memory.bed.view(&frame, scale, &self.settings.excluded, first_coats))
-            {
-                Ok(view) if view.unseen.is_none() => return Ok(view),
-                // Later frames show melted metal, which would pass for raised.
-                Err(Blindness::Laser) => return best.or(Err(Blindness::Laser)),
-                Err(_) if best.is_ok() => {}
-                other => best = other,
+            let view = frame.as_ref().map_err(Clone::clone).and_then(|frame| self.view(layer, frame));
+            // After the laser, frames show melted metal, which would pass for raised.
+            let is_last = matches!(view, Ok(View { unseen: None, .. }) | Err(Blindness::Laser));
+            // That a second try shows the same says nothing of why the first was refused.
+            let is_repeat = matches!(view, Err(Blindness::Frozen)) && best.1.is_some();
+            if view.is_ok() || best.0.is_err() && !is_repeat {
+                best = (view, frame.ok());
+            }
+            if is_last {
+                break;
             }
         }
         best

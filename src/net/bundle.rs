@@ -12,7 +12,7 @@ use image::GrayImage;
 use serde::Deserialize;
 
 use super::{DeformationNet, Kernel, Network, Segmenter, SmallNet};
-use crate::{bed::CELL_PIXELS, grid::Layout, inspect::crops};
+use crate::{bed::CELL_PIXELS, grid::Layout, inspect::crops, stored};
 
 const VERSION: u32 = 1;
 const MANIFEST: &str = "manifest.json";
@@ -51,12 +51,6 @@ impl Net {
     }
 }
 
-/// Read first and alone, because another version's other fields may be anything.
-#[derive(Deserialize)]
-struct Version {
-    version: u32,
-}
-
 #[derive(Deserialize)]
 struct Manifest {
     nets: BTreeMap<String, Entry>,
@@ -88,11 +82,7 @@ impl Bundle {
     fn read_manifest(&self) -> Result<Manifest> {
         let (bytes, damaged) = (self.read(MANIFEST)?, || format!("{MANIFEST} is damaged"));
         let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-        let Version { version } = serde_json::from_slice(json).with_context(damaged)?;
-        ensure!(
-            version == VERSION,
-            "it has version {version}, and this program knows only version {VERSION}"
-        );
+        stored::check_version(json, VERSION).with_context(damaged)??;
         serde_json::from_slice(json).with_context(damaged)
     }
 
@@ -172,6 +162,8 @@ pub struct Nets {
     pub deformation: DeformationNet,
     /// The millimetres a pixel that their inputs must have.
     pub pixel_mm: f32,
+    /// Of the manifest, which holds each net's own checksum.
+    pub sha256: String,
 }
 
 impl Nets {
@@ -186,6 +178,7 @@ impl Nets {
             segmenter: Segmenter(segmenter?),
             deformation: DeformationNet(deformation?),
             pixel_mm: bundle.pixel_mm().with_context(|| bundle.refusal())?,
+            sha256: stored::sha256(&bundle.read(MANIFEST)?),
         };
         nets.check_roles().with_context(|| bundle.refusal())?;
         Ok(nets)

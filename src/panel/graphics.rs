@@ -28,7 +28,7 @@ fn caption(picture: &mut Picture, form: &Form, area: Rectangle, text: &str) -> R
     Rectangle::new(area.top_left, Size::new(area.size.width, above - 1))
 }
 
-/// The plate with its parts, as the technician faces it, and cross-hairs on the place that the reason names.
+/// The plate with its parts and its excluded zones, as the technician faces it, and cross-hairs on the place that the reason names.
 pub fn map(picture: &mut Picture, form: &Form, status: &Status) {
     let Some(plate) = status.outcome.plate else { return };
     let area = caption(picture, form, form.map, "FRONT");
@@ -42,6 +42,12 @@ pub fn map(picture: &mut Picture, form: &Form, status: &Status) {
     for &BedBox { left, top, right, bottom } in status.outcome.parts.iter().chain([&plate]) {
         let outline = Rectangle::with_corners(point((left, top)), point((right, bottom)));
         let Ok(()) = outline.into_styled(stroke(GREY)).draw(picture);
+    }
+    for zone in &status.outcome.excluded {
+        let BedBox { left, top, right, bottom } = zone.intersection(plate);
+        let dots = Rectangle::with_corners(point((left, top)), point((right, bottom))).points();
+        let dots = dots.filter(|dot| zone.overlaps(&plate) && (dot.x + dot.y) % 2 == 0);
+        let Ok(()) = picture.draw_iter(dots.map(|dot| Pixel(dot, form.ink(BLUE))));
     }
     let Some((x, y)) = status.reason.place.map(|place| place.centre()) else { return };
     for (from, to) in [((0.0, y), (plate.right, y)), ((x, 0.0), (x, plate.bottom))] {

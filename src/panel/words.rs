@@ -119,12 +119,13 @@ pub fn warnings(status: &Status) -> impl Iterator<Item = Label> {
 
 /// What else the strip tells, when there is room in its turn.
 pub fn hints(status: &Status) -> impl Iterator<Item = Label> {
-    let cancelled = status.outcome.cancelled_parts;
+    let (cancelled, zones) = (status.outcome.cancelled_parts, status.outcome.excluded.len());
     let hints = [
         status.would_stop.then(|| label!("armed, this would STOP")),
         (status.state == State::Stop).then(|| label!("stop {}: look, then ACK", status.latch.stops)),
         (status.state != State::Stop && !status.roles.permit).then(|| label!("printer held")),
         status.roles.recoat.then(|| label!("recoat asked for")),
+        (zones > 0).then(|| label!("zones not judged: {zones}")),
         (cancelled > 0).then(|| label!("parts ignored: {cancelled}")),
     ];
     hints.into_iter().flatten()

@@ -176,7 +176,11 @@ impl Edges {
         let (cell, area_mm2) = candidates.max_by(|a, b| a.1.total_cmp(&b.1))?;
         let window = BedBox::around(layout.centre(cell), PLACE_MM / 2.0);
         let raised: Vec<Cell> = layout.within(window).filter(|&cell| self.0[cell].own_mm2 > 0.0).collect();
-        let place = if raised.is_empty() { window } else { layout.bounds(&raised) };
+        let place = if raised.is_empty() {
+            window
+        } else {
+            layout.weighed_bounds(&raised, |cell| self.0[cell].own_mm2)
+        };
         Some(Edge { place, area_mm2, since: self.0[cell].since })
     }
 }

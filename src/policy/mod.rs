@@ -29,6 +29,8 @@ use crate::{
 /// A curled edge and its shadow reach this far past what was seen of the part.
 const CANCELLED_MARGIN_MM: f32 = 7.0;
 
+pub type Nearness = [(&'static str, f32); 4];
+
 /// One layer, as far as it could be seen. A partly hidden bed has both findings and something unseen.
 pub struct Observation<'a> {
     pub findings: Option<&'a Findings>,
@@ -36,7 +38,7 @@ pub struct Observation<'a> {
     pub unseen: Option<(Blindness, Option<BedBox>)>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Action {
     /// Given once, in the layer that stops the build.
@@ -91,6 +93,10 @@ impl Policy {
         let layer = self.now.layer.unwrap_or_default();
         self.now.add_sight(layer, true);
         self.conclude(layer, &Observation { findings: None, unseen: Some((cause, None)) }, limits)
+    }
+
+    pub fn stop(&self) -> Option<&Reason> {
+        self.stop.as_ref()
     }
 
     /// For a monitor that is not armed: the next layer is decided on its own merits.
@@ -165,6 +171,26 @@ impl Policy {
     /// How near the worst edge is to the floor: 1 is there.
     pub fn severity(&self, limits: &Limits) -> f32 {
         self.now.edges.severity(limits)
+    }
+
+    /// How near each of the four ways to a stop has come in the last layer: 1 is there.
+    pub fn nearness(&self, limits: &Limits) -> Nearness {
+        let wreckage = self.latest.defects.iter().filter(|defect| defect.kind.is_wreckage());
+        let blind = |layers: usize, limit: u32| layers as f32 / limit as f32;
+        let is_warmup = self.now.layer.is_some_and(|layer| limits.is_warmup(layer));
+        [
+            ("raised edge", if is_warmup { 0.0 } else { self.severity(limits) }),
+            (
+                "wreckage",
+                wreckage.map(|defect| defect.area_mm2 * defect.score).fold(0.0, f32::max) / limits.severe_mm2,
+            ),
+            ("short feed", self.now.short_feeds.len() as f32 / limits.short_feed_layers as f32),
+            (
+                "blindness",
+                blind(self.now.blind_run().count(), limits.blind_in_a_row)
+                    .max(blind(self.now.blind_lately().count(), limits.blind_in_ten)),
+            ),
+        ]
     }
 
     fn monitor_fault(&self, observation: &Observation, limits: &Limits) -> Option<Reason> {

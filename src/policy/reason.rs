@@ -108,8 +108,15 @@ impl fmt::Display for Reason {
 }
 
 impl Reason {
-    /// With its place worded by the caller.
-    pub fn write(&self, f: &mut fmt::Formatter<'_>, place: Option<impl fmt::Display>) -> fmt::Result {
+    /// With its place as the technician faces the machine.
+    pub fn on(&self, plate: Option<BedBox>) -> impl fmt::Display {
+        let place = self.place.zip(plate).map(|(place, plate)| place.centre_on(plate));
+        fmt::from_fn(move |f| {
+            self.write(f, place.map(|(x, y)| format!("{x} mm from the left, {y} mm from the front")))
+        })
+    }
+
+    fn write(&self, f: &mut fmt::Formatter<'_>, place: Option<impl fmt::Display>) -> fmt::Result {
         if let Some(part) = self.part {
             write!(f, "part {part}: ")?;
         }

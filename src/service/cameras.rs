@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     bed::Blindness,
-    camera::{Frame, Join},
+    camera::Frame,
     clock,
     config::{self, Config},
     devices::Board,
@@ -37,7 +37,7 @@ struct Camera {
 #[derive(Clone)]
 pub struct Cameras {
     cameras: Vec<Camera>,
-    join: Join,
+    config: &'static Config,
 }
 
 impl Cameras {
@@ -49,10 +49,7 @@ impl Cameras {
             })?;
             Ok(Camera { config, requests, pulse })
         };
-        Ok(Self {
-            cameras: (1..).zip(&config.cameras).map(start).collect::<Result<_>>()?,
-            join: config.bed.join,
-        })
+        Ok(Self { cameras: (1..).zip(&config.cameras).map(start).collect::<Result<_>>()?, config })
     }
 
     /// The share of a camera that has failed is black, so that the other's can still stop the build.
@@ -81,7 +78,7 @@ impl Cameras {
         let shares = frames.into_iter().zip(&self.cameras).map(|(frame, camera)| {
             frame.unwrap_or_else(|| Frame::new(camera.config.crop().width, camera.config.crop().height))
         });
-        shares.reduce(|first, second| self.join.join(&first, second)).ok_or(Blindness::NoFrame)
+        shares.reduce(|first, second| self.config.joined(first, second)).ok_or(Blindness::NoFrame)
     }
 
     /// The later of two frames between which nothing moved. So its whole exposure came after `stamped_after`,

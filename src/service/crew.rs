@@ -135,8 +135,7 @@ impl Crew {
         let mut health = Health { alive: true, faults: Vec::new() };
         for Worker { pulse, is_vital, thread } in &self.workers {
             let silence = now.saturating_sub(Duration::from_millis(pulse.last_ms.load(Relaxed)));
-            // The segmenter has no deadline, and may well take longer than a layer.
-            let patience = if pulse.device == Device::Segmenter { 12 } else { 1 };
+            let patience = if pulse.device.has_deadline() { 1 } else { 12 };
             let is_hung = thread.is_finished() || silence > patience * self.hung_after;
             health.alive &= !(is_hung && *is_vital);
             let trouble = if is_hung { Some(Trouble::Hung) } else { pulse.trouble() };

@@ -41,7 +41,7 @@ pub fn start_pins(
             pulse(Signal::Recoated { layer: None }, active, edge)
         }),
         ("exposed", &inputs.exposed, 10, |active, edge| pulse(Signal::Exposed, active, edge)),
-        ("new_build", &inputs.new_build, 250, |active, edge| pulse(Signal::NewBuild, active, edge)),
+        ("new_build", &inputs.new_build, 250, |active, edge| pulse(Signal::NewBuild(None), active, edge)),
         ("running", &inputs.running, 30, |active, _| Some(Event::Signal(Signal::Running(active)))),
         ("bypass", &inputs.bypass, 100, |active, _| Some(Event::Bypass(active))),
         ("next_page", &inputs.next_page, 30, |down, edge| button(Button::NextPage, down, edge)),

@@ -14,6 +14,7 @@ use super::{
     cameras::Cameras,
     crew::{Crew, IDLE, Pulse},
     keeping::Keeper,
+    scribe::Scribe,
 };
 use crate::{
     bed::Blindness,
@@ -22,7 +23,7 @@ use crate::{
     config::Config,
     guard::{Device, Event, Layer, Order, Outcome},
     inspect::PartMask,
-    journal::Saved,
+    journal::{Circumstances, Entry, Saved},
     monitor::{Monitor, Verdict},
     policy::{Cause, Decision, Reason, State},
 };
@@ -40,6 +41,7 @@ pub struct Inspection {
     pub outcome: Outcome,
     pub events: Sender<Event>,
     pub keeper: Keeper,
+    pub scribe: Scribe,
     pub tell: Box<dyn Fn(&Verdict) + Send>,
 }
 
@@ -85,9 +87,8 @@ fn start_segmenter(
                 let Ok((monitor, layer, frame)) = received.recv_timeout(IDLE) else { return Ok(None) };
                 let frame = frame
                     .or_else(|after| cameras.frame_at_rest(after, after + config.trigger.window(), pulse));
-                match frame.and_then(|frame| {
-                    pool.install(|| monitor.segment(layer, &config.bed.front.turn_down(frame)))
-                }) {
+                match frame.and_then(|frame| pool.install(|| monitor.segment(layer, &config.upright(frame))))
+                {
                     Ok(exposure) => _ = finished.send(exposure.mask),
                     Err(cause) => log::warn!("layer {layer}'s exposure was not used: {cause}"),
                 }
@@ -100,12 +101,13 @@ fn start_segmenter(
 
 impl AtWork {
     fn obey(&mut self, order: Order, pulse: &Pulse) {
-        let Inspection { config, cameras, monitor, outcome, events, .. } = &mut self.inspection;
+        let Inspection { config, cameras, monitor, outcome, events, scribe, .. } = &mut self.inspection;
         // A mask of a later layer than the last is from the build before.
         self.masks.try_iter().filter(|mask| mask.layer <= outcome.layer).for_each(|mask| monitor.adopt(mask));
         match order {
             Order::Judge(layer) => self.judge(layer, pulse),
             Order::Miss(cause) => {
+                scribe.note(Entry::Missed(cause.clone()));
                 let Decision { state, reason, actions } = monitor.miss(cause);
                 *outcome = Outcome { actions, ..outcome.saying(state, reason, None) };
                 self.publish(Event::Judged);
@@ -123,24 +125,34 @@ impl AtWork {
                 monitor.memory.policy.cancel(&reason);
                 outcome.cancelled_parts += 1;
                 log::warn!("no longer stops the build by rising: {reason}");
+                scribe.note(Entry::Cancelled(reason));
                 self.publish(Event::Judged);
             }
-            Order::NewBuild => {
+            Order::NewBuild(job) => {
                 (monitor.memory, *outcome, self.picture) = Default::default();
                 log::info!("a new build begins");
-                self.publish(Event::Judged);
+                scribe.new_build();
+                self.name_job(job);
             }
+            Order::NameJob(name) => self.name_job(Some(name)),
             Order::CheckSight => {
                 let now = clock::now();
                 let sight = match cameras.frame_at_rest(now, now + config.trigger.window(), pulse) {
                     Err(Blindness::Moving | Blindness::Laser) => None,
-                    frame => {
-                        Some(frame.and_then(|frame| monitor.check_sight(&config.bed.front.turn_down(frame))))
-                    }
+                    frame => Some(frame.and_then(|frame| monitor.check_sight(&config.upright(frame)))),
                 };
                 _ = events.send(Event::Sight(sight));
             }
         }
+    }
+
+    fn name_job(&mut self, job: Option<String>) {
+        if let Some(name) = &job {
+            log::info!("the job is {name}");
+            self.inspection.scribe.note(Entry::Job(name.clone()));
+        }
+        self.inspection.outcome.job = job;
+        self.publish(Event::Judged);
     }
 
     fn judge(&mut self, Layer { number: layer, at, seen, usual_time, is_unarmed }: Layer, pulse: &Pulse) {
@@ -151,27 +163,30 @@ impl AtWork {
         let after = at + config.trigger.settle();
         let until = after + config.trigger.window();
         let mut first = seen.or_else(|| (clock::now() >= until).then_some(Err(Blindness::Late)));
-        let mut may_retry = true;
+        let (mut may_retry, mut taken) = (true, at);
         let frames = std::iter::from_fn(|| {
             let frame = first.take().or_else(|| {
                 may_retry.then(|| cameras.frame_at_rest(after.max(clock::now()), until, pulse))
             })?;
-            may_retry = frame.is_ok();
-            Some(frame.map(|frame| config.bed.front.turn_down(frame)))
+            (may_retry, taken) = (frame.is_ok(), clock::now());
+            Some(frame.map(|frame| config.upright(frame)))
         });
         // A retry that the window cuts short says nothing of why the frame before it was refused.
         let frames = frames.take(TRIES).enumerate().filter(|(index, frame)| *index == 0 || frame.is_ok());
         let verdict = monitor.step(layer, frames.map(|(_, frame)| frame), at);
+        let circumstances = Circumstances::new(taken - at, clock::now() - taken, is_unarmed);
         *outcome = Outcome { usual_time, ..outcome.followed_by(&verdict) };
         self.publish(Event::Judged);
         (self.inspection.tell)(&verdict);
-        self.picture = verdict.picture;
+        self.picture.clone_from(&verdict.picture);
+        self.inspection.scribe.layer(verdict, circumstances);
     }
 
     /// Only the stop that the technician was shown is accepted.
     fn accept(&mut self, reason: &Reason) {
-        let Inspection { monitor, outcome, .. } = &mut self.inspection;
+        let Inspection { monitor, outcome, scribe, .. } = &mut self.inspection;
         if outcome.state == State::Stop && outcome.reason == *reason {
+            scribe.note(Entry::Accepted);
             let (state, reason) = match monitor.acknowledge(reason) {
                 Some(next) => (State::Stop, next),
                 None if matches!(reason.cause, Cause::MonitorFault { .. }) => {

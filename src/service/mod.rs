@@ -1,20 +1,22 @@
 //! `layerguard run`: the guard on the calling thread, and a thread for each device around it.
 //!
-//! The guard's thread does no I/O and takes no lock. It reads events from one queue, and posts a status that the
+//! The guard's thread does no I/O, and waits for no other. It reads events from one queue, and posts a status that the
 //! others pick up when they can, so no device, disk or log can delay a stop on another.
 
 mod cameras;
 mod capture;
 mod crew;
+mod folders;
 mod inputs;
 mod inspection;
 mod keeping;
 mod outputs;
+mod reception;
+mod scribe;
 mod spool;
 mod supervisor;
 
 use std::{
-    path::Path,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering::Relaxed},
@@ -28,14 +30,21 @@ use anyhow::Result;
 use arc_swap::ArcSwap;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-pub use self::spool::Spool;
-use self::{cameras::Cameras, crew::Crew, inspection::Inspection, keeping::Keeper};
+use self::{
+    cameras::Cameras, crew::Crew, inspection::Inspection, keeping::Keeper, reception::Reception,
+    scribe::Scribe,
+};
+pub use self::{
+    folders::{Folders, config_in_use, lock, lock_if_allowed},
+    spool::Spool,
+};
 use crate::{
     clock,
     config::Config,
+    control,
     devices::Board,
-    guard::{Guard, Roles, Status},
-    journal::{Crashes, Files, Saved},
+    guard::{Guard, Status},
+    journal::{Crashes, Entry, Files, Saved, Setup},
     monitor::{Monitor, Verdict},
     net::Nets,
     policy::Cause,
@@ -47,13 +56,6 @@ const SHUTDOWN: Duration = Duration::from_secs(3);
 
 /// The guard's latest word.
 type Bulletin = Arc<ArcSwap<Status>>;
-
-pub struct Folders<'a> {
-    /// Kept through a power cut.
-    pub state: &'a Path,
-    /// Emptied at boot.
-    pub runtime: &'a Path,
-}
 
 /// Runs until SIGTERM or SIGINT, or after SIGHUP until no build needs it. `tell` gets each verdict, and must not wait.
 pub fn run(
@@ -69,13 +71,15 @@ pub fn run(
     // Threads that have hung are left behind at the end, so what they borrow must last as long as the program.
     let config: &'static Config = Box::leak(config.into());
     let nets = Box::leak(Nets::load(config.models.as_deref())?.into());
+    let settings = config.settings(nets)?;
+    let setup = Setup::of_service(config, &settings, nets);
     let (crashes, files) = (Crashes::start(folders.runtime, clock::now())?, Files::within(folders.state));
     let (mut latch, Saved { memory, outcome }) = files.recover(&config.limits);
     if crashes.are_too_many() {
         latch.trip(outcome.layer, Cause::Crashes.into(), None);
     }
     let mut guard = Guard::new(config.clone(), latch, Arc::new(outcome.clone()), clock::now());
-    let mut monitor = Monitor::new(nets, config.settings());
+    let mut monitor = Monitor::new(nets, settings);
     monitor.memory = memory;
 
     let bulletin: Bulletin = Arc::new(ArcSwap::from_pointee(guard.status(clock::now())));
@@ -89,24 +93,40 @@ pub fn run(
     inputs::start_pins(&mut crew, board, &config.inputs, &events)?;
     inputs::start_lookout(&mut crew, config, cameras.clone(), events.clone())?;
     let keeper = Keeper::start(&mut crew, files.memory)?;
-    let orders = Inspection { config, cameras, monitor, outcome, events, keeper, tell: Box::new(tell) }
-        .start(&mut crew)?;
+    let scribe =
+        Scribe::start(&mut crew, files.journal, setup, 1_000_000 * u64::from(config.journal.budget_mb))?;
+    scribe.note_changes(None, &bulletin.load());
+    Reception { bulletin: bulletin.clone(), events: events.clone(), scribe: scribe.clone() }
+        .start(&mut crew, control::socket(folders.runtime))?;
+    let orders = Inspection {
+        config,
+        cameras,
+        monitor,
+        outcome,
+        events,
+        keeper,
+        scribe: scribe.clone(),
+        tell: Box::new(tell),
+    }
+    .start(&mut crew)?;
     supervisor::start(bulletin.clone());
 
     while !(ends.load(Relaxed) || ends_when_idle.load(Relaxed) && guard.is_idle(clock::now())) {
         let (event, now) = (inbox.recv_timeout(TICK).ok(), clock::now());
         let given = [event.and_then(|event| guard.handle(event, now)), guard.tick(crew.health(now), now)];
-        post(&bulletin, guard.status(now), &readers);
+        let (before, status) = post(&bulletin, guard.status(now), &readers);
+        scribe.note_changes(Some(&before), &status);
         given.into_iter().flatten().for_each(|order| _ = orders.send(order));
     }
     log::info!("ending, with every output open");
     post(&bulletin, guard.last_status(clock::now()), &readers);
+    scribe.note(Entry::Ended);
     crew.dismiss(SHUTDOWN);
     crashes.finish()
 }
 
-/// The readers are woken in order: the outputs, then the latch's writer, then the panel.
-fn post(bulletin: &Bulletin, status: Status, readers: &[Thread]) {
+/// The readers are woken in order: the outputs, then the latch's writer, then the panel. Gives the old status and the new.
+fn post(bulletin: &Bulletin, status: Status, readers: &[Thread]) -> (Arc<Status>, Arc<Status>) {
     let status = Arc::new(status);
     let before = bulletin.swap(status.clone());
     if (status.roles, status.state, status.page, &status.latch)
@@ -115,15 +135,12 @@ fn post(bulletin: &Bulletin, status: Status, readers: &[Thread]) {
         readers.iter().for_each(Thread::unpark);
     }
     supervisor::log_changes(&before, &status);
+    (before, status)
 }
 
 /// Opens every contact and relay, after a service that could not do so itself. A failure of one spares the other.
 pub fn open_outputs(config: &Config, board: &dyn Board) -> Result<()> {
     let contacts = config.contacts.iter().try_for_each(|contacts| Contacts::open(board, contacts).map(drop));
-    let relay = config.relay.iter().try_for_each(|relay| {
-        let mut relay = Relay::open(relay)?;
-        // Its switches come first in a round.
-        (0..4).try_for_each(|_| relay.step(Roles::default()).map(drop))
-    });
+    let relay = config.relay.iter().try_for_each(|relay| Relay::open(relay)?.open_all());
     contacts.and(relay)
 }

@@ -5,10 +5,7 @@ use std::{thread, time::Duration};
 use sd_notify::NotifyState;
 
 use super::Bulletin;
-use crate::{
-    clock,
-    guard::{Fault, Status, Trouble},
-};
+use crate::{clock, guard::Status, journal::Witness};
 
 const PERIOD: Duration = Duration::from_millis(500);
 
@@ -28,24 +25,19 @@ pub fn start(bulletin: Bulletin) {
 }
 
 pub fn log_changes(before: &Status, now: &Status) {
-    let is_real = |fault: &Fault| fault.trouble != Trouble::Starting;
     if now.mode != before.mode {
         log::warn!("the mode is now {}", now.mode.name());
     }
-    if before.latch.stop.is_some() && before.latch != now.latch {
-        log::warn!("stop {} was acknowledged", before.latch.stops);
+    if let Some(acknowledgement) = &now.acknowledgement
+        && before.latch.stop.is_some()
+        && (before.latch.stops != now.latch.stops || now.latch.stop.is_none())
+    {
+        let Witness { who, why, .. } = &acknowledgement.witness;
+        log::warn!("stop {} was acknowledged by {who}. {why}", before.latch.stops);
     }
     if (now.state, now.would_stop, now.latch.stops) != (before.state, before.would_stop, before.latch.stops) {
         log::info!("layer {}: {}: {now}", now.layer(), now.state.name());
     }
-    for fault in now.faults.iter().filter(|fault| is_real(fault) && !before.faults.contains(fault)) {
-        log::warn!("{fault}");
-    }
-    for fault in before
-        .faults
-        .iter()
-        .filter(|fault| is_real(fault) && now.faults.iter().all(|other| other.device != fault.device))
-    {
-        log::info!("{} works", fault.device);
-    }
+    now.faults_since(before).for_each(|fault| log::warn!("{fault}"));
+    now.mended_since(before).for_each(|fault| log::info!("{} works", fault.device));
 }

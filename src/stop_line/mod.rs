@@ -1,4 +1,4 @@
-//! The three lines to the printer's controller: GPIO contacts, a Modbus relay, and `docs/serial-protocol.md`.
+//! The three lines to the printer's controller: GPIO contacts, a Modbus relay, and `docs/controller.md`.
 
 mod codec;
 mod contacts;

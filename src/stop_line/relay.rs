@@ -77,6 +77,39 @@ impl Relay {
         self.troubles.into_iter().flatten().next()
     }
 
+    pub fn open_all(&mut self) -> Result<()> {
+        for (task, _) in self.tasks.clone() {
+            if let Task::Switch { relay, .. } = task {
+                self.ask(Request::Open(relay))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// It switches nothing.
+    pub fn answers(&mut self) -> Result<bool> {
+        Ok(self.ask(Request::ReadRelays)?.or(self.ask(Request::ReadRelays)?).is_some())
+    }
+
+    /// Closes the relay again and again, and then lets it be. Gives whether it stayed closed, and whether it then
+    /// opened by itself; by the read-back `input` if there is one, or else by the module's word.
+    pub fn try_dead_man(&mut self, relay: u8, input: Option<u8>) -> Result<(bool, bool)> {
+        let (request, number) =
+            input.map_or((Request::ReadRelays, relay), |input| (Request::ReadInputs, input));
+        let mut levels = Vec::new();
+        for _ in 0..2 * HOLD.as_millis() / REPEAT.as_millis() {
+            let next = clock::now() + REPEAT;
+            self.ask(Request::CloseFor(relay, HOLD))?;
+            while clock::now() < next {
+                levels.extend(self.ask(request)?.map(|bits| is_set(bits, number)));
+            }
+        }
+        thread::sleep(HOLD + REPEAT);
+        let has_dropped = self.ask(request)?.is_some_and(|bits| !is_set(bits, number));
+        self.open_all()?;
+        Ok((levels.is_sorted() && levels.contains(&true), has_dropped))
+    }
+
     /// Makes one request at most, so that a stop never waits for more than one. Gives the time until the next.
     pub fn step(&mut self, roles: Roles) -> Result<Duration> {
         for (task, due) in &mut self.tasks {

@@ -115,11 +115,11 @@ impl Sender {
             self.bad_lines.write(now);
         }
         let packet = line?.ok()?;
-        let signal = match packet.message {
+        let signal = match packet.message.clone() {
             Message::Layer { layer } => Signal::Recoated { layer: Some(layer) },
             Message::Exposed => Signal::Exposed,
             Message::Running(running) => Signal::Running(running),
-            Message::Build { .. } => Signal::NewBuild,
+            Message::Build { job } => Signal::NewBuild(Some(job.as_str().into())),
             // Ours carry a mode: a line that echoes must not pass for a controller.
             Message::Ack { sequence } if packet.mode.is_none() => {
                 self.last_answer = Some(now);

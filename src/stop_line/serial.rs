@@ -1,7 +1,7 @@
 //! The serial line's driver.
 
 use std::{
-    io::{ErrorKind, Read, Write},
+    io::{BufReader, ErrorKind, Read, Write},
     path::Path,
     time::Duration,
 };
@@ -9,8 +9,13 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use serialport::{ClearBuffer, SerialPort, TTYPort};
 
-use super::{Packet, Sender};
-use crate::{clock, guard::Status, trigger::Signal};
+use super::{Decoder, Message, Packet, Sender};
+use crate::{
+    clock,
+    guard::{Mode, Status},
+    policy::State,
+    trigger::Signal,
+};
 
 /// A stop waits at most this long for its turn.
 const LISTEN: Duration = Duration::from_millis(10);
@@ -57,6 +62,17 @@ impl SerialLine {
             }
         }
         Ok(())
+    }
+
+    /// Sends one beat that permits nothing, and gives whether the controller acknowledges it.
+    pub fn is_answered(&mut self, mode: Mode) -> Result<bool> {
+        let message = Message::Heartbeat { layer: 0, state: State::Idle, permit: false, healthy: false };
+        self.send(&Packet { sequence: 0, message, mode: Some(mode) })?;
+        let (mut decoder, until) = (Decoder::default(), clock::now() + 2 * SPEAK);
+        let bytes =
+            BufReader::new(&mut self.0).bytes().map_while(Result::ok).take_while(|_| clock::now() < until);
+        let mut packets = bytes.filter_map(|byte| decoder.push(byte)?.ok());
+        Ok(packets.any(|packet| packet.message == Message::Ack { sequence: 0 } && packet.mode.is_none()))
     }
 
     fn send(&mut self, packet: &Packet) -> Result<()> {

@@ -9,7 +9,7 @@ pub use self::{
 };
 
 /// What the controller says, over GPIO or the serial line.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Signal {
     /// Without a number, layers are counted.
     Recoated {
@@ -17,5 +17,6 @@ pub enum Signal {
     },
     Exposed,
     Running(bool),
-    NewBuild,
+    /// With the job's name, if it is known.
+    NewBuild(Option<String>),
 }

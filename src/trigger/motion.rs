@@ -5,6 +5,7 @@ use std::ops::Range;
 use crate::{
     bed::{Blindness, resize},
     camera::Frame,
+    statistics::median,
 };
 
 const SIDE: usize = 48;
@@ -36,7 +37,7 @@ impl Thumbnail {
     pub fn since(&self, earlier: &Self) -> Motion {
         let changes: Vec<f32> = self.0.iter().zip(&earlier.0).map(|(now, before)| now - before).collect();
         // A lamp that flickers changes all alike.
-        let common = *changes.clone().select_nth_unstable_by(changes.len() / 2, f32::total_cmp).1;
+        let common = median(changes.iter().copied());
         let changed = |x: usize, y: usize| (changes[y * SIDE + x] - common).abs() > CHANGE;
         match [band(changed), band(|y, x| changed(x, y))] {
             [None, None] if MIDDLE.into_iter().any(|x| MIDDLE.into_iter().any(|y| changed(x, y))) => {

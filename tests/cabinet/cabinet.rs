@@ -52,12 +52,14 @@ pub struct Names {
     pub ports: [String; 2],
     pub panel: String,
     pub stand_ins: String,
+    pub config: String,
     pub hung_after_s: u64,
 }
 
 pub trait Host: Send + Sync {
     fn names(&self) -> &Names;
-    /// Runs on the box, with the service's process in `$service` and its folder in `$state`.
+    /// Runs on the box, with the service's process in `$service`, its folders in `$state` and `$runtime`, and the
+    /// program in `$layerguard`.
     fn shell(&self, command: &str) -> String;
     /// Boots it if it is off. Gives the controller's wire and the relay's, if they are new.
     fn power_on(&self) -> Option<[Box<dyn Wire>; 2]>;
@@ -66,6 +68,7 @@ pub trait Host: Send + Sync {
     fn connect_camera(&self, number: usize, size: (u32, u32)) -> String;
     /// With the configuration that is in the share.
     fn start(&self);
+    fn stop(&self);
     /// Ends the service, and takes away all that it has stored.
     fn clear(&self);
     /// Does what systemd would about a service that has died or hung, where there is no systemd.
@@ -222,6 +225,25 @@ impl Cabinet {
     fn start(&self) {
         (1..=self.sizes.len()).for_each(|number| self.plug_in(number));
         self.host.start();
+    }
+
+    pub fn stop(&self) {
+        self.host.stop();
+        self.expect("every output to open", || {
+            let printer = self.printer();
+            !printer.pins.contains(&true) && (1..=8).all(|number| !printer.relay(number))
+        });
+    }
+
+    /// Runs the program, which must end with this status, and gives all that it printed.
+    #[track_caller]
+    pub fn types(&self, arguments: &str, status: u8) -> String {
+        let said = self
+            .host
+            .shell(&format!("ended=0; $layerguard {arguments} 2>&1 || ended=$?; echo \"ended with $ended\""));
+        let (said, ended) = said.rsplit_once("ended with ").unwrap();
+        assert_eq!(ended.trim(), status.to_string(), "{arguments}: {said}");
+        said.into()
     }
 
     pub fn cut_power(&self) {

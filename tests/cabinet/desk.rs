@@ -47,6 +47,7 @@ impl Desk {
             ports: [&serial, &relay].map(|port| port.name().unwrap()),
             panel: path("panel"),
             stand_ins: stand_ins.display().to_string(),
+            config: path("layerguard.toml"),
             hung_after_s: 5,
         };
         Self {
@@ -57,8 +58,8 @@ impl Desk {
         }
     }
 
-    fn layerguard(&self) -> Command {
-        // A killed owner leaves a pseudo-terminal exclusive.
+    /// A killed owner leaves a pseudo-terminal exclusive.
+    fn free_ports(&self) {
         for port in &mut self.ports.lock().unwrap().1 {
             port.set_exclusive(false).unwrap();
             // SAFETY: it takes no pointer. The call above leaves a shared lock.
@@ -67,6 +68,10 @@ impl Desk {
                 libc::flock(port.as_raw_fd(), libc::LOCK_UN)
             };
         }
+    }
+
+    fn layerguard(&self) -> Command {
+        self.free_ports();
         let append =
             |name: &str| File::options().create(true).append(true).open(self.root.join(name)).unwrap();
         let mut command = mortal(&self.names.stand_ins);
@@ -97,7 +102,9 @@ impl Host for Desk {
         let output = shell
             .args(["-ec", command])
             .env("service", service)
-            .env("state", self.root.join("state"))
+            .envs(["state", "STATE_DIRECTORY"].map(|name| (name, self.root.join("state"))))
+            .envs(["runtime", "RUNTIME_DIRECTORY"].map(|name| (name, self.root.join("run"))))
+            .env("layerguard", &self.names.stand_ins)
             .output()
             .unwrap();
         assert!(output.status.success(), "{command}: {output:?}");
@@ -128,9 +135,15 @@ impl Host for Desk {
         *self.service.lock().unwrap() = Some(spawn_for_good(command));
     }
 
+    fn stop(&self) {
+        self.shell("kill $service");
+        assert!(self.service.lock().unwrap().take().unwrap().wait().unwrap().success());
+        self.free_ports();
+    }
+
     fn clear(&self) {
         self.power_off();
-        self.shell("cd \"${state%/*}\" && rm -rf state records log");
+        self.shell("cd \"${state%/*}\" && rm -rf state records log calibration.*");
     }
 
     fn supervise(&self) {

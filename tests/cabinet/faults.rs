@@ -206,7 +206,7 @@ fn a_bad_disk_or_a_hung_panel_does_not_delay_a_stop() {
         (
             "full",
             "dd if=/dev/zero of=$state/filler bs=1k 2>/dev/null || true",
-            "ln -s /dev/full $state/memory.json.new",
+            "ln -s /dev/full $state/memory.json.gz.new",
         ),
         ("read-only", "mount -o remount,ro $state", "rm -r $state; touch $state"),
         ("hung", "fsfreeze --freeze $state", "rm $state/latch; mkfifo $state/latch"),

@@ -4,9 +4,14 @@
 //! `LAYERGUARD_RIG` set as the installed aarch64 package under a real kernel and systemd (`make rig`).
 
 mod cabinet;
+mod console;
 mod desk;
 mod faults;
+mod installing;
 mod kernel;
+#[allow(dead_code, reason = "the product's tests use the rest")]
+#[path = "../product/mounting.rs"]
+mod mounting;
 mod printer;
 mod reading;
 mod rig;

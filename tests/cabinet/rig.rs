@@ -55,7 +55,7 @@ impl Rig {
         _ = fs::remove_dir_all(&share);
         fs::create_dir(&share).unwrap();
         let format = Command::new("/sbin/mke2fs")
-            .args(["-qF", "-t", "ext4", "-m", "0", "disk", "16M"])
+            .args(["-qF", "-t", "ext4", "-m", "0", "disk", "64M"])
             .current_dir(&folder)
             .output();
         assert!(format.unwrap().status.success());
@@ -67,6 +67,7 @@ impl Rig {
             ports: ["/dev/ttyS0".into(), "/dev/ttyS1".into()],
             panel: "/dev/fb0".into(),
             stand_ins: "stand-ins".into(),
+            config: "/etc/layerguard/layerguard.toml".into(),
             hung_after_s: 15,
         };
         Self {
@@ -95,7 +96,7 @@ impl Host for Rig {
 
     fn shell(&self, command: &str) -> String {
         let line = format!(
-            "(set -e; state=/var/lib/layerguard; service=$(pidof layerguard || true); {command}\n) </dev/null; echo \"\nstatus $?\""
+            "(set -e; state=/var/lib/layerguard; runtime=/run/layerguard; layerguard=layerguard; service=$(pidof layerguard || true); {command}\n) </dev/null; echo \"\nstatus $?\""
         );
         let mut answer =
             talk(&self.shell, &line, |line| line.starts_with("status ")).expect("the box does not answer");
@@ -161,8 +162,12 @@ impl Host for Rig {
         self.shell("cp /share/layerguard.toml /etc/layerguard; systemctl start layerguard");
     }
 
+    fn stop(&self) {
+        self.shell("systemctl stop layerguard");
+    }
+
     fn clear(&self) {
-        self.shell("systemctl stop layerguard; killall -q stand-ins || true; mount -o remount,rw $state; rm -rf $state/* /run/layerguard /run/feed? /share/records");
+        self.shell("systemctl stop layerguard; killall -q stand-ins || true; mount -o remount,rw $state; rm -rf $state/* /run/layerguard /run/feed? /share/records /etc/layerguard/calibration.*");
     }
 
     fn supervise(&self) {}

@@ -201,10 +201,10 @@ fn rule_12_a_recoat_leaves_idle_and_only_a_confirmed_new_build_ends_a_build() {
         post.press(Button::Acknowledge, seconds)
     };
     assert_eq!(from_the_panel(&mut post, 0.3), None);
-    assert_eq!(from_the_panel(&mut post, 2.5), Some(Order::NewBuild));
+    assert_eq!(from_the_panel(&mut post, 2.5), Some(Order::NewBuild(None)));
     post.tell(Event::Signal(Signal::Running(true)));
     assert_eq!(from_the_panel(&mut post, 2.5), None);
-    assert_eq!(post.tell(Event::Signal(Signal::NewBuild)), Some(Order::NewBuild));
+    assert_eq!(post.tell(Event::Signal(Signal::NewBuild(None))), Some(Order::NewBuild(None)));
 }
 
 #[test]
@@ -216,7 +216,7 @@ fn rule_13_no_restart_new_build_or_change_of_mode_clears_a_stop() {
     latch.write(&files.latch).unwrap();
     for config in [CONFIG.into(), format!("mode = 'observe'{CONFIG}")] {
         let mut post = Post::starting(&config, files.recover(&Limits::default()).0);
-        post.tell(Event::Signal(Signal::NewBuild));
+        post.tell(Event::Signal(Signal::NewBuild(None)));
         post.tell(Event::Judged(Arc::default()));
         post.tell(Event::Bypass(true));
         post.layer(1, State::Warmup, Cause::FirstCoats);

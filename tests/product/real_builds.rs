@@ -5,6 +5,7 @@ use std::{fs, ops::RangeInclusive, path::PathBuf};
 use image::{Luma, imageops};
 use imageproc::map::map_pixels;
 use layerguard::{
+    calibration::Calibration,
     camera::{Frame, file::read_frame, folder::Recording},
     monitor::{Monitor, Record},
     policy::State,
@@ -12,7 +13,10 @@ use layerguard::{
 use serde_json::Value;
 use tempfile::{TempDir, tempdir};
 
-use crate::support::{centre, layerguard, monitor, step};
+use crate::{
+    report::{FIRST_SCREEN, ask_browser},
+    support::{centre, layerguard, monitor, step},
+};
 
 /// The centres of parts 0, 3 and 6, which fail.
 const FAILING: [(f64, f64); 3] = [(999.0, 269.0), (906.0, 603.0), (830.0, 876.0)];
@@ -230,4 +234,62 @@ fn eos_torino_frames_with_the_laser_or_the_recoater_are_not_judged() {
         .zip([19, 22, 27, 33])
         .for_each(|(layer, number)| _ = step(&mut monitor, layer, frame("defects", number)));
     assert_eq!(refused(&monitor, "defects", &[15, 17, 21, 25, 32, 37]), [15, 17, 25]);
+}
+
+#[test]
+#[ignore = "needs real pictures"]
+fn slm280s_report_says_on_its_first_screen_which_part_failed_and_from_when() {
+    let folder = tempdir().unwrap();
+    let page = folder.path().join("report.html");
+    let records = layerguard(&[&"replay", &data("slm280-overhang"), &"--json", &"--report", &page]).records();
+    let (stop, seen) = (first(&records, "stop").unwrap(), ask_browser(&page, FIRST_SCREEN));
+    let (part, reason) = stop["reason"].as_str().unwrap().split_once(':').unwrap();
+    let since = reason.split("since layer ").nth(1).unwrap().split(';').next().unwrap();
+    let told = [
+        format!("stopped at layer {}", layer(stop)),
+        format!("{part} failed, from layer {since}"),
+        format!("|{part}|"),
+        "was torn in layer 695".into(),
+    ];
+    let words = seen["words"].as_str().unwrap().to_lowercase() + "|";
+    assert!(told.iter().all(|text| words.contains(text)) && seen["pictures"] == 4, "{seen}");
+}
+
+#[test]
+#[ignore = "needs real pictures"]
+fn calibrated_the_slm280_is_seen_in_every_layer_and_stops_at_a_failing_part() {
+    let (folder, clean) = (tempdir().unwrap(), slm280_layers(300..=301));
+    let calibration = folder.path().join("calibration.json");
+    assert_eq!(layerguard(&[&"calibrate", &clean.path(), &"-o", &calibration]).status, 0);
+    let records =
+        layerguard(&[&"replay", &data("slm280-overhang"), &"--json", &"--calibration", &calibration])
+            .records();
+    let stop = first(&records, "stop").unwrap();
+    println!("stops at {}", layer(stop));
+    assert!((587..695).contains(&layer(stop)) && at_failing_part(centre(&stop["place"])).is_some(), "{stop}");
+    assert_eq!(first(&records, "blind"), None);
+}
+
+#[test]
+#[ignore = "needs real pictures"]
+fn calibrated_eos_torinos_bed_is_square_and_its_other_mountings_are_noticed() {
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("calibration.json");
+    // The camera was aimed in three ways, and those in `clean/` are not of this one.
+    let [a, b, c] = [11, 33, 37].map(|number| data(&format!("eos-torino/defects/Image{number}.jpg")));
+    assert_eq!(layerguard(&[&"calibrate", &a, &b, &c, &"-o", &path]).status, 0);
+    let bed = Calibration::read(&path).unwrap().bed;
+    assert_eq!(bed.mapping.layout.columns, bed.mapping.layout.rows);
+
+    // The dispenser's edge is parallel to the plate's. It shows in frames 16 and 46, and in none of those three.
+    let edge = [(1063.0, 250.0), (1120.0, 850.0)];
+    let slant_degrees = |[from, to]: [(f32, f32); 2]| (to.0 - from.0).atan2(to.1 - from.1).to_degrees().abs();
+    let on_the_bed = slant_degrees(edge.map(|pixel| bed.mapping.sightlines().to_bed(pixel)));
+    println!("it slants by {:.1}° in the picture, and by {on_the_bed:.1}° on the bed", slant_degrees(edge));
+    assert!(on_the_bed < 1.0);
+
+    let frames = Recording::open(&data("eos-torino/defects")).unwrap();
+    let moved = frames.frames().filter(|(_, frame)| bed.landmarks[0].have_moved(frame.as_ref().unwrap()));
+    // By phase correlation, these lie 61 pixels higher, and the others within 2.
+    assert_eq!(moved.map(|(number, _)| number).collect::<Vec<_>>(), [2, 6, 10, 28, 36]);
 }

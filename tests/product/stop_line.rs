@@ -23,7 +23,7 @@ fn longest(text: &str) -> Packet {
 
 #[test]
 fn every_example_in_the_manual_decodes_and_encodes_to_itself() {
-    let examples: Vec<&str> = include_str!("../../docs/serial-protocol.md")
+    let examples: Vec<&str> = include_str!("../../docs/controller.md")
         .lines()
         .filter(|line| line.starts_with("$LG,") && !line.contains('<'))
         .collect();
@@ -137,7 +137,7 @@ fn a_signal_that_is_sent_again_is_acknowledged_again_but_counts_once() {
     let heard = hear(&mut sender, &post, format!("{first}{first}{second}").as_bytes());
     let (signal, ack) = (Some(Signal::Recoated { layer: Some(7) }), |sequence| Message::Ack { sequence });
     let heard: Vec<_> = heard.into_iter().map(|(answer, signal)| (answer.message, signal)).collect();
-    assert_eq!(heard, [(ack(1), signal), (ack(1), None), (ack(2), signal)]);
+    assert_eq!(heard, [(ack(1), signal.clone()), (ack(1), None), (ack(2), signal)]);
 }
 
 #[test]

@@ -3,15 +3,12 @@
 set -e
 export PATH=/usr/sbin:/usr/bin:/sbin:/bin
 if [ "${1-}" != devices ]; then
-    # What the package's preinst does: the base system has only BusyBox's adduser, which takes other options.
-    echo layerguard:x:900:900::/nonexistent:/bin/false >>/etc/passwd
-    echo layerguard:x:900: >>/etc/group
     # Services get mount namespaces of their own, which the kernel's first file system does not allow.
     mkdir /box
     mount -t tmpfs -o mode=755 box /box
-    mv /control /etc /usr /var /box
+    mv /root /etc /usr /var /box
     cp -a /bin /init /lib /sbin /box
-    mkdir /box/dev /box/proc /box/sys /box/run /box/tmp /box/share /box/root
+    mkdir /box/dev /box/proc /box/sys /box/run /box/tmp /box/share
     exec switch_root /box /lib/systemd/systemd --unit=rig.service
 fi
 
@@ -30,7 +27,7 @@ echo inputs >$chip/bank/label
 echo 1 >$chip/live
 ln -s "/sys/devices/platform/$(cat $chip/dev_name)/$(cat $chip/bank/chip_name)" /run/inputs
 
-/control/postinst configure
+dpkg --install /root/layerguard_arm64.deb
 udevadm trigger
 udevadm settle
 

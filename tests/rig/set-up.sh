@@ -36,8 +36,23 @@ headers=$rig/kernel/usr/src/linux-headers-$version
 sed -i "s| /usr/src| $rig/kernel/usr/src|" "$headers/Makefile"
 make -s -C "$headers" M="$rig/modules" ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu- CONFIG_DEBUG_INFO_BTF_MODULES= modules
 
+# No arm64 program can run here, so the packages are only unpacked, and then listed as installed.
+# shellcheck disable=SC2016 # The hook's own shell expands it.
 mmdebstrap --quiet --variant=extract --skip=check/qemu,chroot/mount --arch=arm64 \
-    --include=systemd,udev,kmod,libgcc-s1,base-passwd,mount,dash,busybox-static bookworm root
+    --include=systemd,udev,kmod,libgcc-s1,base-passwd,mount,dash,busybox-static,apt,dpkg,adduser,perl-base,sudo,libc-bin \
+    --extract-hook='for package in "$1"/var/cache/apt/archives/*.deb; do
+        dpkg-deb --field "$package"; printf "Status: install ok installed\n\n"; done >status' bookworm root
+mkdir -p root/var/lib/dpkg/{info,updates} root/var/log/apt
+mv status root/var/lib/dpkg/status
+echo 1 >root/var/lib/dpkg/info/format
+awk '/^Package:/ { name = $2 } /^Multi-Arch: same/ { name = name ":arm64" } /^$/ { print name }' root/var/lib/dpkg/status |
+    while read -r name; do touch "root/var/lib/dpkg/info/$name.list"; done
+for duty in account auth password session session-noninteractive; do
+    echo "${duty%-*} required pam_permit.so" >"root/etc/pam.d/common-$duty"
+done
+echo '127.0.0.1 localhost box' >root/etc/hosts
+echo box >root/etc/hostname
+touch root/etc/login.defs
 cp root/usr/share/base-passwd/passwd.master root/etc/passwd
 cp root/usr/share/base-passwd/group.master root/etc/group
 echo 0123456789abcdef0123456789abcdef >root/etc/machine-id
@@ -54,6 +69,6 @@ cp "kernel/lib/modules/$version"/modules.{order,builtin*} "root/lib/modules/$ver
 depmod -b root "$version"
 
 # The kernel takes several archives in a row, so each run adds only its own small one.
-(cd root && find . -path ./usr/share -prune -o -print | cpio -o -H newc --quiet) >base.cpio
+(cd root && find . -path './usr/share/*' ! -path './usr/share/dpkg*' ! -path './usr/share/perl5*' -prune -o -print | cpio -o -H newc --quiet) >base.cpio
 rm -rf apt debs kernel modules root
 chown -R "${SUDO_UID:-0}" .

@@ -120,11 +120,11 @@ impl LabelledBed {
 
     /// Gives the truth at a point of the bed.
     fn truth(&self, frame: &Frame, mapping: &Mapping) -> Result<impl Fn((f32, f32)) -> Truth + Sync + use<>> {
-        let (drawn, to_frame, (width, height)) = (self.draw(frame)?, mapping.to_frame(), frame.dimensions());
+        let (drawn, lines, (width, height)) = (self.draw(frame)?, mapping.sightlines(), frame.dimensions());
         let truths: Vec<Truth> =
             [Truth::POWDER].into_iter().chain(self.areas.iter().map(Area::truth)).collect();
         Ok(move |point| {
-            let (x, y) = to_frame * point;
+            let (x, y) = lines.to_frame(point);
             let scaled =
                 |position: f32, size: u32| ((position / size as f32 * SPAN as f32) as u32).min(SPAN - 1);
             truths[usize::from(drawn[(scaled(x, width), scaled(y, height))][0])]

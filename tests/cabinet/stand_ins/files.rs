@@ -49,6 +49,10 @@ impl Board for Files {
         Ok(Box::new(FilePin::open(pin)?))
     }
 
+    fn find(&self, pin: &Pin) -> Result<()> {
+        FilePin::open(pin).map(drop)
+    }
+
     fn panel(&self, config: &Panel) -> Result<Box<dyn Glass>> {
         let Panel::Framebuffer { device } = config else { bail!("only a framebuffer has a stand-in") };
         Ok(Box::new(FilePanel(device.clone())))
