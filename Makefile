@@ -34,18 +34,20 @@ test-install: libclang
 
 lint: libclang $(TRAINER)/ready
 	cargo fmt --check
-	cargo clippy --locked --all-targets -- -D warnings
+	cargo clippy --locked --all-targets --all-features -- -D warnings
 	$(TRAINER)/bin/shellcheck .ci/run systemd/debian/* tests/*.sh tests/rig/*.sh
 	$(TRAINER)/bin/ruff check .
 	$(TRAINER)/bin/ruff format --check models tests
-	cd models/train && $(TRAINER)/bin/mypy trainer ../../tests/peers/compare.py
+	cd models/train && $(TRAINER)/bin/mypy trainer ../../tests/peers
 
 # The speed figures in docs/figures.md.
 bench: build $(PEERS)/ready
-	$(PEERS)/bin/python tests/peers/compare.py $(LAYERGUARD) models/smallnet.onnx
-	$(LAYERGUARD) bench
+	$(PEERS)/bin/python tests/peers/nets.py $(LAYERGUARD) models
+	$(PEERS)/bin/python tests/peers/layer.py $(LAYERGUARD) models
+	$(PEERS)/bin/python tests/peers/commands.py $(LAYERGUARD)
+	$(TEST) --lib timing -- --ignored --nocapture
 	cargo build --release --locked --examples
-	$(TEST) --test product --test cabinet timing -- --ignored --nocapture
+	$(TEST) --test product --test cabinet timing -- --ignored --nocapture --test-threads 1
 
 # `models`, `eval` and `fine-tune`.
 include models/train/recipes.mk

@@ -16,10 +16,10 @@ BOX_CARGO := PATH=$(CROSS)/rust/bin:$$PATH CARGO_TARGET_DIR=$(BOX_TARGET) \
 	CC_aarch64_unknown_linux_gnu=$(BOX_GCC)-gcc AR_aarch64_unknown_linux_gnu=$(BOX_GCC)-ar \
 	BINDGEN_EXTRA_CLANG_ARGS_aarch64_unknown_linux_gnu=--sysroot=$(SYSROOT) cargo
 
-.PHONY: cross cross-in-docker test-cross deb rig
+.PHONY: estimate cross cross-in-docker test-cross deb rig
 
 cross: libclang $(CROSS)/ready
-	$(BOX_CARGO) build --release --locked --target $(BOX)
+	$(BOX_CARGO) build --release --locked --target $(BOX) --features "$(FEATURES)"
 	@needed=$$($(BOX_GCC)-objdump -p $(BOX_BUILD)/layerguard | sed -n 's/.*GLIBC_\([0-9.]*\)$$/\1/p' | sort -V | tail -n 1); \
 	echo "$(BOX_BUILD)/layerguard needs glibc $$needed"; \
 	[ -n "$$needed" ] && printf '%s\n' "$$needed" $(NEWEST_GLIBC) | sort -C -V
@@ -34,6 +34,11 @@ test-cross: libclang $(CROSS)/ready $(RIG)/ready
 		CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="qemu-aarch64 -L $(SYSROOT) -E LD_LIBRARY_PATH=$(dir $(BOX_LIBGCC)) -cpu $$cpu" \
 		$(BOX_CARGO) test --release --locked --target $(BOX) --lib || exit; \
 	done
+
+# Cycles of the aarch64 inner loops, ours and tract's, by LLVM's models of the processors.
+estimate: cross
+	[ -d $(CROSS)/llvm ] || $(CONDA) -p $(CROSS)/llvm llvm-tools=22.1.2
+	PATH=$(CROSS)/llvm/bin:$$PATH python3 tests/peers/estimate.py $(BOX_BUILD)/layerguard
 
 # The manual page and the completions come from the program, so it is built for this machine too.
 deb: cross build $(CROSS)/bin/cargo-deb

@@ -31,3 +31,4 @@ pub mod stop_line;
 pub mod stored;
 pub mod text;
 pub mod trigger;
+pub mod vectors;

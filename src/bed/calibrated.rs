@@ -44,7 +44,7 @@ impl Calibrated {
         self.check_size(frame)?;
         bed.is_coated = !first_coats;
         let (view, _) = bed.look_at(
-            frame,
+            (frame, self.mapping.rectify(frame)),
             self.mapping,
             (self.references(bed), Some(&self.shading)),
             excluded,

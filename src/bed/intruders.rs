@@ -47,7 +47,11 @@ impl Intruders {
         first_coats: bool,
     ) -> Result<(), Blindness> {
         let is_excluded = |cell: Cell| excluded.iter().any(|area| area.contains(layout.centre(cell)));
-        let glowing = layout.cells().filter(|&cell| glows(grey, layout, cell) && !is_excluded(cell));
+        let bands = grey.chunks(CELL_PIXELS * grey.width() as usize).enumerate();
+        let with_white =
+            bands.filter(|(_, pixels)| pixels.iter().fold(0, |most, &grey| grey.max(most)) >= WHITE);
+        let cells = with_white.flat_map(|(row, _)| row * layout.columns..(row + 1) * layout.columns);
+        let glowing = cells.filter(|&cell| glows(grey, layout, cell) && !is_excluded(cell));
         let now = Sighting {
             glows: glowing.map(|cell| layout.bounds(&[cell]).grown(layout.cell_mm)).collect(),
             strips: strips(grey, layout),
@@ -108,17 +112,15 @@ fn glows(grey: &GrayImage, layout: Layout, cell: Cell) -> bool {
 }
 
 fn strips(grey: &GrayImage, layout: Layout) -> [Vec<[f32; 2]>; 2] {
-    let (pixels, width) = (grey.as_raw(), grey.width() as usize);
-    let looks = Grid::from_fn(layout, |cell| {
-        let (left, top) = corner(layout, cell);
-        let lines = (0..CELL_PIXELS)
-            .step_by(2)
-            .map(|row| &pixels[(top as usize + row) * width + left as usize..][..CELL_PIXELS]);
-        lines.flat_map(|line| line.array_windows()).fold([0_u16; 2], |[level, grain], &[a, b, c]| {
-            let [a, b, c] = [a, b, c].map(u16::from);
-            [level + b, grain + (a + c).abs_diff(2 * b)]
-        })
-    });
+    let mut looks = Grid::filled(layout, [0_u16; 2]);
+    for (y, line) in grey.chunks(grey.width() as usize).enumerate().step_by(2) {
+        for (cell, run) in (y / CELL_PIXELS * layout.columns..).zip(line.as_chunks::<CELL_PIXELS>().0) {
+            for &[a, b, c] in run.array_windows() {
+                let (a, b, c) = (u16::from(a), u16::from(b), u16::from(c));
+                looks[cell] = [looks[cell][0] + b, looks[cell][1] + (a + c).abs_diff(2 * b)];
+            }
+        }
+    }
     let medians = |cells: Vec<Cell>| {
         [0, 1].map(|measure| median(cells.iter().map(|&cell| looks[cell][measure].into())))
     };

@@ -10,6 +10,8 @@ use image::GrayImage;
 use nalgebra::{SMatrix, SVector};
 use rayon::prelude::*;
 
+use crate::vectors::vectorised;
+
 /// The value of clean powder in an evened picture.
 pub const POWDER: u8 = 128;
 
@@ -36,27 +38,44 @@ pub fn even(grey: &GrayImage) -> GrayImage {
         let code = |contrast: f32| f32::from(POWDER) + CODES * (contrast / KNEE).asinh();
         (-RANGE..=RANGE).map(|steps| code(steps as f32 / STEPS).round() as u8).collect()
     });
-    let (log, code) = (&*LOG, CODE.as_slice());
+    let (log, code) = (&*LOG, &CODE[..=2 * RANGE as usize]);
     let (width, height) = (grey.width() as usize, grey.height() as usize);
     let light = Light::fit(&block_levels(grey));
     let xs: Vec<f32> = (0..width).map(|x| centred(x, width) as f32).collect();
 
     let mut evened = grey.clone();
-    evened.par_chunks_mut(width).enumerate().for_each_init(Vec::new, |lit, (y, row)| {
-        let along_row = light.along_row(centred(y, height));
-        lit.clear();
-        lit.extend(xs.iter().map(|x| along_row.iter().rev().fold(0.0, |sum, term| sum * x + term) * STEPS));
-        for (pixel, lit) in row.iter_mut().zip(lit) {
-            let contrast = i32::from(log[usize::from(*pixel)]).saturating_sub((*lit + 0.5) as i32);
-            *pixel = code[(contrast.clamp(-RANGE, RANGE) + RANGE) as usize];
-        }
-    });
+    evened.par_chunks_mut(width).enumerate().for_each_init(
+        || vec![0; width],
+        |lit, (y, row)| {
+            let along_row = light.along_row(centred(y, height));
+            vectorised(
+                #[inline(always)]
+                || {
+                    for (lit, x) in lit.iter_mut().zip(&xs) {
+                        let light = along_row.iter().rev().fold(0.0, |sum, term| sum * x + term) * STEPS;
+                        *lit = nearest(light.clamp(-8192.0, 8192.0));
+                    }
+                },
+            );
+            for (pixel, &lit) in row.iter_mut().zip(lit.iter()) {
+                let contrast = i32::from(log[usize::from(*pixel)]) - lit;
+                *pixel = code[(contrast.clamp(-RANGE, RANGE) + RANGE) as usize];
+            }
+        },
+    );
     evened
 }
 
 /// The log brightness against the powder's that an evened pixel stands for.
 pub fn contrast(code: u8) -> f32 {
     KNEE * ((f32::from(code) - f32::from(POWDER)) / CODES).sinh()
+}
+
+/// By the bits of a float that has no room for a fraction, because a cast does not vectorise.
+#[inline(always)]
+fn nearest(value: f32) -> i32 {
+    const ROUNDER: f32 = 12_582_912.0;
+    (value + ROUNDER).to_bits().wrapping_sub(ROUNDER.to_bits()) as i32
 }
 
 fn log(grey: f32) -> f32 {
@@ -76,8 +95,11 @@ fn block_levels(grey: &GrayImage) -> Vec<f64> {
         .map(|block| {
             let (columns, rows) = (span(block % BLOCKS, width), span(block / BLOCKS, height));
             let count = columns.len() * rows.len();
-            let sum: u32 =
-                rows.flat_map(|y| &pixels[y * width..][columns.clone()]).map(|&grey| u32::from(grey)).sum();
+            let sum: u32 = rows
+                .map(|y| {
+                    pixels[y * width..][columns.clone()].iter().map(|&grey| u32::from(grey)).sum::<u32>()
+                })
+                .sum();
             log(sum as f32 / count as f32).into()
         })
         .collect()
@@ -91,12 +113,14 @@ struct Light {
 
 impl Light {
     fn fit(levels: &[f64]) -> Self {
-        let terms: Vec<Terms> = (0..levels.len())
-            .map(|block| {
+        static BLOCK_TERMS: LazyLock<Vec<Terms>> = LazyLock::new(|| {
+            let terms = |block: usize| {
                 let (x, y) = (centred(block % BLOCKS, BLOCKS), centred(block / BLOCKS, BLOCKS));
                 Terms::from_iterator(powers().map(|(i, j)| x.powi(i as i32) * y.powi(j as i32)))
-            })
-            .collect();
+            };
+            (0..BLOCKS * BLOCKS).map(terms).collect()
+        });
+        let terms = &*BLOCK_TERMS;
         let across = (0..levels.len()).filter(|block| block % BLOCKS > 0).map(|block| (block - 1, block));
         let down = (BLOCKS..levels.len()).map(|block| (block - BLOCKS, block));
         let slopes: Vec<_> =
@@ -105,16 +129,33 @@ impl Light {
         let mut weights = Terms::zeros();
         for tolerance in TOLERANCES {
             let (mut normal, mut target) = (SMatrix::<f64, TERMS, TERMS>::identity() * 1e-9, Terms::zeros());
-            for (terms, slope) in &slopes {
-                let trust = 1.0 / (1.0 + ((slope - terms.dot(&weights)) / tolerance).powi(2));
-                normal.syger(trust, terms, terms, 1.0);
-                target += terms * (trust * slope);
-            }
+            vectorised(
+                #[inline(always)]
+                || {
+                    // Four at a time, so that each sum is loaded and stored a quarter as often.
+                    for four in slopes.as_chunks::<4>().0 {
+                        let mut trusted = [[0.0; TERMS]; 4];
+                        for (trusted, (terms, slope)) in trusted.iter_mut().zip(four) {
+                            let trust = 1.0 / (1.0 + ((slope - terms.dot(&weights)) / tolerance).powi(2));
+                            *trusted = (terms * trust).into();
+                        }
+                        let [a, b, c, d] = &trusted;
+                        for (index, column) in normal.data.0.iter_mut().chain(&mut target.data.0).enumerate()
+                        {
+                            let factor = |each: usize| *four[each].0.get(index).unwrap_or(&four[each].1);
+                            let (p, q, r, s) = (factor(0), factor(1), factor(2), factor(3));
+                            for row in 0..TERMS {
+                                column[row] += p * a[row] + q * b[row] + (r * c[row] + s * d[row]);
+                            }
+                        }
+                    }
+                },
+            );
             weights = normal.cholesky().map_or(weights, |normal| normal.solve(&target));
         }
         // Above the median, because most faults are darker than powder and may cover half of the bed.
         let mut rest: Vec<f64> =
-            levels.iter().zip(&terms).map(|(level, terms)| level - terms.dot(&weights)).collect();
+            levels.iter().zip(terms).map(|(level, terms)| level - terms.dot(&weights)).collect();
         let level = *rest.select_nth_unstable_by(levels.len() * 3 / 5, f64::total_cmp).1;
         Self { weights, level }
     }

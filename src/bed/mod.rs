@@ -15,6 +15,7 @@ mod resample;
 mod shading;
 mod sight;
 mod view;
+mod warp;
 
 use serde::{Deserialize, Serialize};
 
@@ -99,7 +100,11 @@ impl Bed {
         first_coats: bool,
     ) -> Result<View, Blindness> {
         self.check_size(frame)?;
-        let found = Outline::find(frame);
+        // The bed is nearly always where it was, so that need not wait for the search.
+        let (found, rectified) = rayon::join(
+            || Outline::find(frame),
+            || self.mapping().map(|mapping| (mapping, mapping.rectify(frame))),
+        );
         let surveying = first_coats || self.outlines.len() < SURVEY_FRAMES;
         let outlines =
             [&self.outlines[self.outlines.len().saturating_sub(SURVEY_FRAMES - 1)..], &[found]].concat();
@@ -110,8 +115,11 @@ impl Bed {
             None => (outline, Mapping::new(&outline, frame.dimensions(), scale)?),
         };
         let reference = standing.map(|survey| survey.reference.clone());
+        let grey = rectified
+            .filter(|(known, _)| *known == mapping)
+            .map_or_else(|| mapping.rectify(frame), |(_, grey)| grey);
         let (view, look) =
-            self.look_at(frame, mapping, (reference.as_slice(), None), excluded, first_coats)?;
+            self.look_at((frame, grey), mapping, (reference.as_slice(), None), excluded, first_coats)?;
 
         if !surveying {
             self.check_position(&found)?;
@@ -134,14 +142,13 @@ impl Bed {
 
     fn look_at(
         &mut self,
-        frame: &Frame,
+        (frame, grey): (&Frame, Frame),
         mapping: Mapping,
         (references, shading): (&[Look], Option<&Shading>),
         excluded: &[Exclusion],
         first_coats: bool,
     ) -> Result<(View, Look), Blindness> {
-        let mut grey = mapping.rectify(frame);
-        let (checksum, look) = (crc32fast::hash(frame), Look::of(&grey, mapping.layout));
+        let (checksum, look) = rayon::join(|| crc32fast::hash(frame), || Look::of(&grey, mapping.layout));
         let previous = self.previous.replace((checksum, look.clone()));
         let unseen = look.unseen(references, previous.as_ref().map(|(_, look)| look))?;
         if previous.is_some_and(|(previous, _)| previous == checksum) {
@@ -149,11 +156,21 @@ impl Bed {
         }
         let excluded: Vec<_> = excluded.iter().map(|each| each.on(&mapping)).collect();
         // A corner that is always black must not turn this check off.
-        if unseen.iter().all(|(_, area)| excluded.iter().any(|zone| zone.contains(area.centre()))) {
-            self.intruders.check(&grey, mapping.layout, &excluded, first_coats)?;
-        }
-        shading.into_iter().for_each(|shading| shading.remove(&mut grey));
-        Ok((View::new(&grey, mapping, excluded, unseen)?, look))
+        let is_seen_whole =
+            unseen.iter().all(|(_, area)| excluded.iter().any(|zone| zone.contains(area.centre())));
+        let (intruder, view) = rayon::join(
+            || {
+                is_seen_whole
+                    .then(|| self.intruders.check(&grey, mapping.layout, &excluded, first_coats))
+                    .transpose()
+            },
+            || {
+                let mut grey = grey.clone();
+                shading.into_iter().for_each(|shading| shading.remove(&mut grey));
+                View::new(&grey, mapping, excluded.clone(), unseen)
+            },
+        );
+        Ok((intruder.and(view)?, look))
     }
 
     /// A picture by itself that is known to show a fresh layer, perhaps over a glinting plate.

@@ -42,7 +42,8 @@ impl Outline {
     pub fn find(frame: &Frame) -> Self {
         let thumbnail = resize(frame, None, (SIZE as u32, SIZE as u32));
         // The offset keeps noise in the black from counting as steps.
-        let log: Vec<f32> = thumbnail.iter().map(|&grey| (f32::from(grey) + 4.0).ln()).collect();
+        let logs: [f32; 256] = std::array::from_fn(|grey| (grey as f32 + 4.0).ln());
+        let log: Vec<f32> = thumbnail.iter().map(|&grey| logs[usize::from(grey)]).collect();
         let at = |x: usize, y: usize| log[y * SIZE + x];
         let sides = [
             find_side(at),
@@ -118,11 +119,19 @@ fn depth(side: Option<Side>) -> f32 {
 fn find_side(at: impl Fn(usize, usize) -> f32) -> Option<Side> {
     let steps: Vec<[f32; DEEPEST]> =
         SPAN.map(|along| std::array::from_fn(|depth| step(|depth| at(depth, along), depth))).collect();
-    let last = steps.len() - 1;
+    let last = SPAN.end - SPAN.start - 1;
+    let depth_at =
+        |start: usize, end: usize, index: usize| (start * (last - index) + end * index + last / 2) / last;
+    // A line that spends over half of its length at depths with no step at all need not be followed.
+    let has_step: [bool; DEEPEST] = std::array::from_fn(|depth| steps.iter().any(|row| row[depth] > 0.0));
+    let may_hold = |&(start, end): &(usize, usize)| {
+        let depths = &has_step[start.min(end)..=start.max(end)];
+        2 * depths.iter().filter(|&&has_step| has_step).count() >= depths.len() - 2.min(depths.len() - 1)
+    };
     let strength = |start: usize, end: usize| {
         let (mut misses, mut sum) = (0, 0.0);
         for (index, row) in steps.iter().enumerate() {
-            let step = row[(start * (last - index) + end * index + last / 2) / last];
+            let step = row[depth_at(start, end, index)];
             misses += usize::from(step == 0.0);
             sum += step;
             if misses > steps.len() - SUPPORT {
@@ -134,6 +143,7 @@ fn find_side(at: impl Fn(usize, usize) -> f32) -> Option<Side> {
     let lines: Vec<_> = (0..DEEPEST)
         .flat_map(|start| (0..DEEPEST).map(move |end| (start, end)))
         .filter(|(start, end)| start.abs_diff(*end) <= STEEPEST)
+        .filter(may_hold)
         .filter_map(|(start, end)| Some((start, end, strength(start, end)?)))
         .collect();
     let innermost = lines.iter().map(|(start, end, _)| start + end).max()?;

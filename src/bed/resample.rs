@@ -5,7 +5,7 @@ use image::{GrayImage, imageops::interpolate_bilinear};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Blindness, CELL_PIXELS, Eye, Lens, Outline, Ruler, Scale, Sightline, Sightlines};
+use super::{Blindness, CELL_PIXELS, Eye, Lens, Outline, Ruler, Scale, Sightline, Sightlines, warp::warp};
 use crate::{
     camera::{Frame, Join},
     geometry::{BedBox, FrameBox},
@@ -164,38 +164,4 @@ pub fn resize(picture: &GrayImage, crop: Option<BedBox>, (width, height): (u32, 
     let mut resized = GrayImage::new(width, height);
     Resizer::new().resize(picture, &mut resized, &options).expect("the crop lies inside the picture");
     resized
-}
-
-/// Bilinear, with the projection solved only at the ends of each cell's row: it is all but linear between them.
-fn warp(
-    source: &GrayImage,
-    size: [u32; 2],
-    to_source: impl Fn((f32, f32)) -> (f32, f32) + Sync,
-) -> GrayImage {
-    let (width, height) = (source.width() as usize, source.height() as usize);
-    let pixels: &[u8] = source;
-    let fixed =
-        |position: f32, size: usize| ((position - 0.5).clamp(0.0, size as f32 - 1.01) * 65536.0) as i32;
-    let mut warped = GrayImage::new(size[0], size[1]);
-    warped.par_chunks_mut(size[0] as usize).enumerate().for_each(|(y, row)| {
-        let source_of = |x: usize| {
-            let (x, y) = to_source((x as f32 + 0.5, y as f32 + 0.5));
-            (fixed(x, width), fixed(y, height))
-        };
-        let mut from = source_of(0);
-        for (cell, run) in row.chunks_mut(CELL_PIXELS).enumerate() {
-            let to = source_of((cell + 1) * CELL_PIXELS);
-            for (step, out) in (0..).zip(run) {
-                let between =
-                    |from: i32, to: i32| ((from + (to - from) * step / CELL_PIXELS as i32) >> 8) as usize;
-                let (x, y) = (between(from.0, to.0), between(from.1, to.1));
-                let at = (y >> 8) * width + (x >> 8);
-                let mix = |a: usize, b: usize, share: usize| a * (256 - share) + b * share;
-                let pair = |at: usize| mix(pixels[at].into(), pixels[at + 1].into(), x & 255);
-                *out = ((mix(pair(at), pair(at + width), y & 255) + (1 << 15)) >> 16) as u8;
-            }
-            from = to;
-        }
-    });
-    warped
 }

@@ -188,14 +188,15 @@ fn by_corners(
     let to_plate =
         Projection::from_control_points(turned(corners(0.0, 0.0, 1.0, 1.0)), plate.extent().corners())
             .context("the plate has no size")?;
-    let line = |((found, &share), (from, to)): (([(f32, f32); 4], &FrameBox), (f32, f32))| {
+    let line = |index: usize| {
+        let (share, (from, to)) = (shares[index], [(0.0, seam), (seam, 1.0)][index]);
         let span =
             if join == Join::Right { corners(from, 0.0, to, 1.0) } else { corners(0.0, from, 1.0, to) };
         let area = BedBox::holding(span.map(|corner| to_plate * corner));
-        let corners = turned(found).map(|(x, y)| (x + share.x as f32, y + share.y as f32));
+        let corners = turned(found[index]).map(|(x, y)| (x + share.x as f32, y + share.y as f32));
         Eye { share, area, corners, lens: Lens::default() }.solve().context("the bed's corners lie in a line")
     };
-    found.into_iter().zip(shares).zip([(0.0, seam), (seam, 1.0)]).map(line).collect()
+    (0..found.len()).map(line).collect()
 }
 
 /// The bed is the whole cells that fit on the plate from its front left corner, so that places are true millimetres.

@@ -2,17 +2,18 @@
 
 use std::{
     fs,
-    path::PathBuf,
+    path::{Path, PathBuf},
     time::{Duration, Instant},
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 
 use crate::{
     bed::{Ruler, resize},
     config::Settings,
-    monitor::Monitor,
+    inspect::crops,
+    monitor::{Monitor, Verdict},
     net::{Bundle, Engine, Kernel, Model, Net, Nets},
     sim::{Build, Story},
 };
@@ -42,6 +43,9 @@ pub struct Bench {
     /// Run the model on tract as it comes, without our operator
     #[arg(long, requires = "shape", conflicts_with = "kernel")]
     stock: bool,
+    /// Write the timed layer's frame, and where its bed and parts lie, for another program to time
+    #[arg(long, value_name = "DIR", conflicts_with = "shape")]
+    scene: Option<PathBuf>,
     #[arg(long)]
     json: bool,
 }
@@ -114,6 +118,10 @@ impl Bench {
             );
             Ok(start.elapsed())
         })?;
+        if let Some(folder) = &self.scene {
+            write_scene(&monitor.step(99, frames.map(Ok), Duration::ZERO), folder)
+                .with_context(|| format!("cannot write to {}", folder.display()))?;
+        }
         Ok((format!("A {}x{} layer, frame to verdict", FRAME_SIZE.0, FRAME_SIZE.1), timing))
     }
 
@@ -133,4 +141,24 @@ impl Bench {
             kernel,
         })
     }
+}
+
+fn write_scene(verdict: &Verdict, folder: &Path) -> Result<()> {
+    let Verdict { mapping: Some(mapping), picture: Some(bed), frame: Some(frame), findings, .. } = verdict
+    else {
+        bail!("the layer was not judged")
+    };
+    let (layout, pixel_mm) = (mapping.layout, mapping.bed_pixel_mm());
+    let windows = findings
+        .parts
+        .iter()
+        .flat_map(|part| crops::windows(&part.areas(layout).collect::<Vec<_>>(), layout.extent(), pixel_mm));
+    let scene = serde_json::json!({
+        "corners": mapping.corners,
+        "bed_pixels": bed.dimensions(),
+        "parts": findings.parts.iter().map(|part| part.place).map(mapping.frame_boxes()).collect::<Vec<_>>(),
+        "crops": windows.map(|window| [window.left, window.top].map(|mm| (mm / pixel_mm) as i32)).collect::<Vec<_>>(),
+    });
+    frame.save(folder.join("frame.png"))?;
+    Ok(fs::write(folder.join("scene.json"), scene.to_string())?)
 }

@@ -83,7 +83,10 @@ impl Commission {
                 trial.print(&mut out)?
             }
         }
-        Ok(if self.json { () } else { conclude(&trials, &mut out)? })
+        if !self.json {
+            conclude(&trials, &mut out)?;
+        }
+        Ok(())
     }
 }
 

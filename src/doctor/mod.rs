@@ -4,13 +4,14 @@ mod host;
 mod outputs;
 mod seeing;
 
-use std::path::Path;
+use std::{path::Path, thread, time::Duration};
 
 use anyhow::{Error, Result};
 
 pub use self::host::become_the_service;
 use crate::{
     checkup::{Check, Grade},
+    clock,
     config::{Arming, Config},
     control::{NotRunning, Request, Snapshot},
     devices::Board,
@@ -19,6 +20,8 @@ use crate::{
     service::Folders,
     stored::sha256,
 };
+
+const SETTLING: Duration = Duration::from_secs(6);
 
 pub struct Doctor<'a> {
     pub config_path: &'a Path,
@@ -50,6 +53,14 @@ impl Doctor<'_> {
                 format!("all three pass their self-tests; {}", &nets.sha256[..12]),
                 "",
             ));
+            if let Some(fault) = nets.gpu_fault() {
+                tell(Check::new(
+                    Grade::Fail,
+                    "GPU",
+                    fault,
+                    "install JetPack's CUDA and cuDNN, or the package that is built without `cuda`",
+                ));
+            }
         }
         host::checks(&config, self.folders.state).into_iter().for_each(&mut *tell);
 
@@ -72,8 +83,24 @@ impl Doctor<'_> {
         }
     }
 
+    /// A service that has only just been started has not opened its devices yet.
+    fn settled_status(&self) -> Result<Snapshot> {
+        let until = clock::now() + SETTLING;
+        loop {
+            let status = Request::Status.ask(self.folders.runtime);
+            if clock::now() > until
+                || status
+                    .as_ref()
+                    .is_ok_and(|status| status.faults.is_empty() && status.state != State::Blind)
+            {
+                return status;
+            }
+            thread::sleep(SETTLING / 20);
+        }
+    }
+
     fn ask_the_service(&self, config: &Config, tell: &mut dyn FnMut(Check)) {
-        let Snapshot { state, reason, mode, faults, .. } = match Request::Status.ask(self.folders.runtime) {
+        let Snapshot { state, reason, mode, faults, .. } = match self.settled_status() {
             Ok(snapshot) => snapshot,
             Err(error) if error.is::<NotRunning>() => {
                 return tell(failed(

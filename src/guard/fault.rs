@@ -18,6 +18,7 @@ pub enum Device {
     Memory,
     Journal,
     Control,
+    Gpu,
 }
 
 impl Device {
@@ -43,6 +44,7 @@ impl fmt::Display for Device {
             Self::Memory => "memory file",
             Self::Journal => "journal",
             Self::Control => "control socket",
+            Self::Gpu => "GPU",
         })
     }
 }

@@ -11,7 +11,7 @@ use anyhow::{Context, Result, ensure};
 use image::GrayImage;
 use serde::Deserialize;
 
-use super::{DeformationNet, Kernel, Network, Segmenter, SmallNet};
+use super::{DeformationNet, Kernel, Network, Segmenter, SmallNet, gpu::Gpu};
 use crate::{bed::CELL_PIXELS, grid::Layout, inspect::crops, stored};
 
 const VERSION: u32 = 1;
@@ -127,7 +127,9 @@ impl Bundle {
         let (name, load) = (net.name(), |name: &str| {
             let (entry, onnx) = (self.required(net)?, self.onnx(net)?);
             let stored = self.checked(&format!("{name}.selftest"), entry.self_test_crc32)?;
-            let network = Network::load(&onnx, kernel).with_context(|| format!("{name}.onnx"))?;
+            // A crop is done on the processor before a GPU would have it.
+            let gpu = (cfg!(feature = "cuda") && net != Net::Deformation).then(|| Gpu::start(&onnx, "cuda"));
+            let network = Network::load(&onnx, kernel).with_context(|| format!("{name}.onnx"))?.with_gpu(gpu);
             let failure = || format!("{name}.onnx failed its self-test on the {kernel:?} kernel");
             network.self_test(entry.self_test_shape, &stored).with_context(failure)?;
             anyhow::Ok(network)
@@ -184,6 +186,10 @@ impl Nets {
         Ok(nets)
     }
 
+    pub fn gpu_fault(&self) -> Option<&str> {
+        self.smallnet.0.gpu_fault().or(self.segmenter.0.gpu_fault())
+    }
+
     /// A sound file may still be another net's, and that must not come out in the middle of a build.
     fn check_roles(&self) -> Result<()> {
         let (crop, cell_mm) =
@@ -197,6 +203,8 @@ impl Nets {
 
 #[cfg(test)]
 mod tests {
+    use tract_onnx::prelude::{IntoTensor, Tensor};
+
     use super::{
         super::{Engine, Model},
         *,
@@ -217,13 +225,74 @@ mod tests {
 
     #[test]
     fn every_step_of_every_net_is_ours_with_nothing_between_them() {
-        for (net, steps) in Net::ALL.into_iter().zip([5, 17, 9]) {
+        for (net, steps) in Net::ALL.into_iter().zip([5, 17, 6]) {
             let names = shipped().load(net, Kernel::Portable).unwrap().model.operator_names();
             let ours = names
                 .iter()
                 .skip_while(|name| !name.starts_with("Int8"))
                 .take_while(|name| name.starts_with("Int8"));
             assert!(ours.count() == steps && names.len() <= steps + 5, "{names:?}");
+        }
+    }
+
+    fn on_gpu(net: Net, gpu: Gpu) -> Network {
+        let (bundle, stored) = (shipped(), shipped().read(&format!("{}.selftest", net.name())).unwrap());
+        let network =
+            Network::load(&bundle.onnx(net).unwrap(), Kernel::fastest()).unwrap().with_gpu(Some(gpu));
+        network.self_test(bundle.entry(net).unwrap().self_test_shape, &stored).unwrap();
+        network
+    }
+
+    fn answer(network: &Network) -> Vec<f32> {
+        let picture = GrayImage::from_fn(104, 72, |x, y| [(100 + (x * x + 7 * y) % 60) as u8].into());
+        network.run(&picture, |log_odds| log_odds).unwrap().1
+    }
+
+    #[test]
+    fn the_gpus_float_form_agrees_when_the_processor_runs_it() {
+        for net in [Net::SmallNet, Net::Segmenter] {
+            let network = on_gpu(net, Gpu::start(&shipped().onnx(net).unwrap(), "cpu"));
+            assert_eq!(network.gpu_fault(), None);
+            let (its, ours) = (answer(&network), answer(&shipped().load(net, Kernel::fastest()).unwrap()));
+            assert!(its.len() == ours.len() && its.iter().zip(ours).all(|(a, b)| (a - b).abs() <= 0.25));
+        }
+    }
+
+    #[test]
+    fn a_gpu_that_is_missing_wrong_dead_or_hung_is_named_and_the_processor_answers() {
+        // Right in the self-test, and then not.
+        let failing = |failure: fn() -> Result<Tensor>| {
+            Gpu::serving(move || {
+                let right = shipped().load(Net::SmallNet, Kernel::fastest())?.model;
+                let is_first = std::cell::Cell::new(true);
+                Ok(Box::new(move |input| match is_first.replace(false) {
+                    true => Ok(right.run(input.shape(), input.as_bytes())?.into_tensor()),
+                    false => failure(),
+                }))
+            })
+        };
+        let gpus = [
+            (Gpu::start(&[], "none"), "not built in"),
+            (Gpu::serving(|| Ok(Box::new(Ok))), "not the processor's"),
+            (failing(|| anyhow::bail!("out of memory")), "out of memory"),
+            (failing(|| panic!("in the driver")), "died"),
+            (
+                failing(|| {
+                    loop {
+                        std::thread::park()
+                    }
+                }),
+                "hung",
+            ),
+        ];
+        let right = answer(&shipped().load(Net::SmallNet, Kernel::fastest()).unwrap());
+        for (gpu, cause) in gpus {
+            let network = on_gpu(Net::SmallNet, gpu);
+            assert!(
+                answer(&network) == right && network.gpu_fault().unwrap().contains(cause),
+                "{:?}",
+                network.gpu_fault()
+            );
         }
     }
 

@@ -6,14 +6,24 @@
 mod bundle;
 mod convolution;
 mod deformation;
+mod float;
+mod gpu;
 mod kernel;
 mod model;
 mod network;
 mod operator;
+mod packing;
 mod rearrange;
 mod rewrite;
 mod segmenter;
 mod smallnet;
+#[cfg(all(test, target_arch = "x86_64"))]
+mod timing;
+mod toom;
+
+// It makes itself known to tract.
+#[cfg(feature = "cuda")]
+use tract_cuda as _;
 
 pub use self::{
     bundle::{Bundle, Net, Nets},

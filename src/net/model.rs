@@ -15,17 +15,21 @@ pub enum Engine {
 
 pub struct Model(Arc<TypedRunnableModel>);
 
+pub(super) fn typed(mut onnx: &[u8], shape: Option<&[usize]>) -> Result<TypedModel> {
+    let reader = tract_onnx::onnx().with_ignore_output_shapes(true).with_ignore_value_info(true);
+    let mut model = reader.model_for_read(&mut onnx).context("not an ONNX model")?;
+    ensure!(model.inputs.len() == 1, "the model has {} inputs, not one", model.inputs.len());
+    if let Some(shape) = shape {
+        let fact = model.input_fact(0)?.clone().with_shape(shape);
+        model.set_input_fact(0, fact)?;
+    }
+    model.into_typed().context("the model does not run on an input of this shape")
+}
+
 impl Model {
     /// With no `shape`, the input's sizes stay as open as the file leaves them.
-    pub fn load(mut onnx: &[u8], shape: Option<&[usize]>, engine: Engine) -> Result<Self> {
-        let reader = tract_onnx::onnx().with_ignore_output_shapes(true).with_ignore_value_info(true);
-        let mut model = reader.model_for_read(&mut onnx).context("not an ONNX model")?;
-        ensure!(model.inputs.len() == 1, "the model has {} inputs, not one", model.inputs.len());
-        if let Some(shape) = shape {
-            let fact = model.input_fact(0)?.clone().with_shape(shape);
-            model.set_input_fact(0, fact)?;
-        }
-        let mut model = model.into_typed().context("the model does not run on an input of this shape")?;
+    pub fn load(onnx: &[u8], shape: Option<&[usize]>, engine: Engine) -> Result<Self> {
+        let mut model = typed(onnx, shape)?;
         if let Engine::Ours(kernel) = engine {
             ensure!(kernel.is_available(), "this processor cannot run the {kernel:?} kernel");
             rewrite(&mut model, kernel)?;

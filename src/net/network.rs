@@ -4,7 +4,10 @@ use anyhow::{Context, Result, ensure};
 use image::GrayImage;
 use tract_onnx::prelude::DatumType;
 
-use super::{Engine, Kernel, Model};
+use super::{
+    Engine, Kernel, Model,
+    gpu::{self, Gpu},
+};
 
 /// In an int8 file, an output byte stands for these log-odds.
 fn log_odds(code: usize) -> f32 {
@@ -16,11 +19,12 @@ const FURTHEST: f32 = 16.0;
 
 pub struct Network {
     pub(super) model: Model,
+    gpu: Option<Gpu>,
 }
 
 impl Network {
     pub fn load(onnx: &[u8], kernel: Kernel) -> Result<Self> {
-        Ok(Self { model: Model::load(onnx, None, Engine::Ours(kernel))? })
+        Ok(Self { model: Model::load(onnx, None, Engine::Ours(kernel))?, gpu: None })
     }
 
     /// `stored` is a picture, then the output that ONNX Runtime gives for it.
@@ -28,12 +32,30 @@ impl Network {
         let (picture, expected) =
             stored.split_at_checked(height.saturating_mul(width)).context("it is cut off")?;
         let output = self.model.run(&[1, 1, height, width], picture)?;
+        let agrees = |output: &[u8], expected: &[u8], steps: u8| {
+            output.len() == expected.len()
+                && output.iter().zip(expected).all(|(a, b)| a.abs_diff(*b) <= steps)
+        };
         ensure!(
-            output.as_bytes().len() == expected.len()
-                && output.as_bytes().iter().zip(expected).all(|(a, b)| a.abs_diff(*b) <= 1),
+            agrees(output.as_bytes(), expected, 1),
             "the net's answers are not the stored ones, so the model, the program or the processor is faulty"
         );
+        if let Some(gpu) = &self.gpu
+            && let Some(its) = gpu.run(&[1, 1, height, width], picture, gpu::FIRST_PATIENCE)
+            && !agrees(its.as_bytes(), output.as_bytes(), gpu::TOLERANCE)
+        {
+            gpu.fail("its self-test's answers are not the processor's".into());
+        }
         Ok(())
+    }
+
+    /// Before the self-test.
+    pub(super) fn with_gpu(self, gpu: Option<Gpu>) -> Self {
+        Self { gpu, ..self }
+    }
+
+    pub fn gpu_fault(&self) -> Option<&str> {
+        self.gpu.as_ref()?.fault()
     }
 
     /// The output's planes, height and width, and `value` of each of its log-odds.
@@ -42,7 +64,9 @@ impl Network {
         picture: &GrayImage,
         value: impl Fn(f32) -> T,
     ) -> Result<([usize; 3], Vec<T>)> {
-        let output = self.model.run(&[1, 1, picture.height() as usize, picture.width() as usize], picture)?;
+        let shape = [1, 1, picture.height() as usize, picture.width() as usize];
+        let on_gpu = self.gpu.as_ref().and_then(|gpu| gpu.run(&shape, picture, gpu::PATIENCE));
+        let output = on_gpu.map_or_else(|| self.model.run(&shape, picture), |output| Ok(output.into()))?;
         let shape = output.shape().get(1..).and_then(|shape| shape.try_into().ok());
         let values = if output.datum_type() == DatumType::U8 {
             let table: [T; 256] = std::array::from_fn(|code| value(log_odds(code)));

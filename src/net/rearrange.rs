@@ -2,6 +2,11 @@
 
 use rayon::prelude::*;
 
+use super::kernel::LANES;
+
+/// Pixels a task.
+const RUN: usize = 16_384;
+
 /// The maximum of each `size` × `size` square. Squares that reach past the edge count.
 pub fn pool(size: usize, input: &[u8], width: usize, channels: usize, output: &mut [u8]) {
     let (row, output_row) = (width * channels, width.div_ceil(size) * channels);
@@ -28,7 +33,7 @@ pub fn upsample(factor: usize, input: &[u8], width: usize, channels: usize, outp
         |(row, rows)| {
             let (first, others) = rows.split_at_mut(output_row);
             for (pixel, copies) in row.chunks(channels).zip(first.chunks_mut(factor * channels)) {
-                copies.chunks_mut(channels).for_each(|copy| copy.copy_from_slice(pixel));
+                copies.chunks_mut(channels).for_each(|copy| copy_pixel(pixel, copy));
             }
             others.chunks_mut(output_row).for_each(|other| other.copy_from_slice(first));
         },
@@ -37,11 +42,25 @@ pub fn upsample(factor: usize, input: &[u8], width: usize, channels: usize, outp
 
 /// Joins the channels of pictures of one size, each given with its number of channels.
 pub fn concat(inputs: &[(&[u8], usize)], output: &mut [u8]) {
-    let (total, mut first) = (inputs.iter().map(|(_, channels)| channels).sum(), 0);
-    for &(input, channels) in inputs {
-        for (pixel, joined) in input.chunks(channels).zip(output.chunks_mut(total)) {
-            joined[first..first + channels].copy_from_slice(pixel);
+    let total: usize = inputs.iter().map(|(_, channels)| channels).sum();
+    output.par_chunks_mut(RUN * total).enumerate().for_each(|(run, output)| {
+        let mut first = 0;
+        for &(input, channels) in inputs {
+            for (pixel, joined) in
+                input[run * RUN * channels..].chunks_exact(channels).zip(output.chunks_exact_mut(total))
+            {
+                copy_pixel(pixel, &mut joined[first..first + channels]);
+            }
+            first += channels;
         }
-        first += channels;
+    });
+}
+
+/// A copy of a length that is known when compiling is one move, and any other a call.
+#[inline(always)]
+fn copy_pixel(from: &[u8], to: &mut [u8]) {
+    match (<&[u8; LANES]>::try_from(from), to.first_chunk_mut()) {
+        (Ok(from), Some(to)) => *to = *from,
+        _ => to.copy_from_slice(from),
     }
 }

@@ -27,7 +27,7 @@ pub fn rewrite(model: &mut TypedModel, kernel: Kernel) -> TractResult<()> {
             swap(
                 model,
                 node,
-                description.map(|each| Int8::Convolution(Convolution::new(&each, kernel).into())),
+                description.map(|each| Int8::Convolution(Convolution::new(&each, kernel).into(), 1)),
             )
         })
         .with_rule_for("int8-pool", |(), model, node, _, pool: &MaxPool| swap(model, node, as_pool(pool)))
@@ -97,7 +97,7 @@ fn as_upsample(resize: &Resize, facts: &[&TypedFact]) -> Option<Int8> {
 }
 
 /// `None` unless it is an ungrouped 2-D convolution from u8 to u8, with constant, symmetric i8 weights.
-fn describe<'a>(conv: &Conv, facts: &[&'a TypedFact]) -> Option<Description<'a>> {
+pub(super) fn describe<'a>(conv: &Conv, facts: &[&'a TypedFact]) -> Option<Description<'a>> {
     let &[
         input,
         weights,

@@ -69,7 +69,7 @@ impl Axis {
         let step = steps.into_iter().find(|&step| self.layers / (step as f64) < 11.0).unwrap_or(1);
         let layers = ((self.first as u64).next_multiple_of(step)..(self.first + self.layers) as u64)
             .step_by(step as usize);
-        layers.map(|layer| (layer as u32, self.x(layer as u32) / 10.0)).collect()
+        layers.map(|layer| (layer as u32, self.x(layer as u32) / 10.0)).filter(|(_, at)| *at < 98.5).collect()
     }
 }
 

@@ -50,6 +50,11 @@ impl PartStory {
         }
     }
 
+    /// A part that a short feed has left bare can pass for torn, but only for a few layers.
+    pub fn stayed_torn(&self) -> bool {
+        self.findings.get(&Kind::PartDamage).is_some_and(|layers| layers.len() >= SPAN_LAYERS as usize)
+    }
+
     fn recurs_from(&self) -> Option<u32> {
         let start = |layers: &Vec<u32>| {
             Some(

@@ -49,7 +49,7 @@ pub struct Story {
     pub stops: Vec<StopNote>,
     pub events: Vec<Event>,
     pub parts: BTreeMap<u32, PartStory>,
-    /// By part, its first severe damage.
+    /// By part, the first severe damage of each that stayed torn.
     pub tears: BTreeMap<u32, Tear>,
     pub heat: Heat,
     /// By their rows: the file, and where the bed lies in it.
@@ -87,6 +87,7 @@ impl Story {
         lines.by_ref().try_for_each(|line| line.map(|line| story.add(line)))?;
         story.damaged_records = lines.damaged;
         story.settle_last_row();
+        story.tears.retain(|part, _| story.parts.get(part).is_some_and(PartStory::stayed_torn));
         Ok(story)
     }
 

@@ -43,7 +43,7 @@ use crate::{
     config::Config,
     control,
     devices::Board,
-    guard::{Guard, Status},
+    guard::{Device, Fault, Guard, Status, Trouble},
     journal::{Crashes, Entry, Files, Saved, Setup},
     monitor::{Monitor, Verdict},
     net::Nets,
@@ -70,7 +70,7 @@ pub fn run(
     }
     // Threads that have hung are left behind at the end, so what they borrow must last as long as the program.
     let config: &'static Config = Box::leak(config.into());
-    let nets = Box::leak(Nets::load(config.models.as_deref())?.into());
+    let nets: &'static Nets = Box::leak(Nets::load(config.models.as_deref())?.into());
     let settings = config.settings(nets)?;
     let setup = Setup::of_service(config, &settings, nets);
     let (crashes, files) = (Crashes::start(folders.runtime, clock::now())?, Files::within(folders.state));
@@ -113,7 +113,9 @@ pub fn run(
 
     while !(ends.load(Relaxed) || ends_when_idle.load(Relaxed) && guard.is_idle(clock::now())) {
         let (event, now) = (inbox.recv_timeout(TICK).ok(), clock::now());
-        let given = [event.and_then(|event| guard.handle(event, now)), guard.tick(crew.health(now), now)];
+        let mut health = crew.health(now);
+        health.faults.extend(nets.gpu_fault().map(|_| Fault { device: Device::Gpu, trouble: Trouble::Lost }));
+        let given = [event.and_then(|event| guard.handle(event, now)), guard.tick(health, now)];
         let (before, status) = post(&bulletin, guard.status(now), &readers);
         scribe.note_changes(Some(&before), &status);
         given.into_iter().flatten().for_each(|order| _ = orders.send(order));

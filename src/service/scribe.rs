@@ -109,7 +109,7 @@ impl Scribe {
         match self.desk.waiting_layers.load(Relaxed) {
             _ if verdict.decision.actions.contains(&Action::Stop) && !circumstances.is_unarmed => {}
             ..WITH_PICTURES => {}
-            ..LAYERS => {
+            WITH_PICTURES..LAYERS => {
                 verdict.picture.take().or(verdict.frame.take()).iter().for_each(|_| self.lose(Loss::Pictures))
             }
             _ => return self.lose(Loss::Records),

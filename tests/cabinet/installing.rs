@@ -45,9 +45,9 @@ fn attend_calibration(
     thread::scope(|scope| {
         let command = scope.spawn(|| run(keyboard, format!(" 2>{share}/asked")));
         for (key, frames) in (1..).zip([grids, coat(build, cameras, 15), coat(build, cameras, 16)]) {
-            while !command.is_finished()
-                && fs::read_to_string(&asked).unwrap_or_default().matches("press Enter").count() < key
-            {
+            let is_asked =
+                |text: String| text.matches("press Enter").count() >= key || text.contains("error: ");
+            while !command.is_finished() && !fs::read_to_string(&asked).is_ok_and(is_asked) {
                 sleep(0.1);
             }
             (1..).zip(frames).for_each(|(number, frame)| _ = cabinet.write_feed(number, b'L', &[frame]));
@@ -93,12 +93,12 @@ fn the_install_guide_leads_word_for_word_from_the_package_to_an_armed_service() 
     cabinet.host.shell(
         "apt purge -qy layerguard; userdel layerguard; rm -rf /etc/layerguard $runtime $state/*; chown root: $state; \
          useradd -m installer; cp /root/*.deb /home/installer; echo 'installer ALL=NOPASSWD: ALL' >/etc/sudoers.d/installer; \
-         printf '#!/bin/sh\\ncat /share/layerguard.toml >$2\\n' >/usr/bin/editor; chmod +x /usr/bin/editor",
+         printf '#!/bin/sh\\nfor file; do :; done\\ncat /share/layerguard.toml >$file\\n' >/usr/bin/editor; chmod +x /usr/bin/editor",
     );
     let typed = |keyboard: &str, command: &str, screen: &str| {
         let said = cabinet
             .host
-            .shell(&format!("cd /home/installer; {keyboard} sudo -u installer {command} {screen}"));
+            .shell(&format!("cd /home/installer; {keyboard} sudo -u installer env {command} {screen}"));
         println!("$ {command}\n{said}");
         said
     };

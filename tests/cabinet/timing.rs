@@ -4,25 +4,35 @@ use std::time::{Duration, Instant};
 
 use layerguard::{bed::resize, policy::State, sim::Story, stop_line::Message};
 
-use crate::cabinet::{Cabinet, build, sleep};
+use crate::{
+    cabinet::{Cabinet, build, sleep},
+    stopping::halves,
+};
 
-const LAYERS: u32 = 1000;
+const LAYERS: u32 = 500;
 
 #[test]
 #[ignore = "a benchmark"]
 fn the_service_from_trigger_to_output() {
     let build = build(Story::Healthy);
-    let frames: Vec<_> = (40..48).map(|layer| resize(&build.recoat(layer), None, (1936, 1936))).collect();
-    let cabinet = Cabinet::with("serial", &frames[..1], |config| {
+    let frames: Vec<_> =
+        (40..48).map(|layer| halves(&resize(&build.recoat(layer), None, (1936, 1936)))).collect();
+    let cabinet = Cabinet::with("serial", &frames[0], |config| {
         config.replace("format =", "frames_per_s = 10\nformat =")
     });
+    let memory = || cabinet.host.shell("grep -E 'VmRSS|VmHWM' /proc/$service/status | xargs");
     let start = Instant::now();
     let permitted = cabinet.expect_permits(true);
     cabinet.trigger(99);
     println!("start to permit: {permitted:.2?}; to the first verdict: {:.2?}", start.elapsed());
 
     let time = |layer: u32| {
-        cabinet.write_feed(1, b'L', &frames[(layer as usize + 1) % frames.len()..][..1]);
+        (1..)
+            .zip(&frames[(layer as usize + 1) % frames.len()])
+            .for_each(|(camera, half)| _ = cabinet.write_feed(camera, b'L', std::slice::from_ref(half)));
+        if layer.is_multiple_of(100) {
+            print!("after {} layers: {}", layer - 100, memory());
+        }
         // A machine does not keep step with the camera.
         sleep((layer % 10) as f32 / 100.0);
         cabinet.printer().heard.clear();
@@ -45,5 +55,14 @@ fn the_service_from_trigger_to_output() {
     let before = ticks();
     sleep(20.0);
     println!("waiting for a layer: {:.1} % of one core", (ticks() - before) / 20.0);
-    println!("{}", cabinet.host.shell("grep -E 'VmRSS|VmHWM' /proc/$service/status; ls -l $state"));
+    print!("at the end: {}{}", memory(), cabinet.host.shell("cd $state; du -b memory.* journal/*/[rtf]*"));
+
+    let time_command = |command: &str| {
+        let start = Instant::now();
+        cabinet.types(command, 0);
+        println!("{}: {:.0?}", command.split(' ').next().unwrap(), start.elapsed());
+    };
+    time_command("status");
+    cabinet.stop();
+    time_command(&format!("doctor --config {}", cabinet.host.names().config));
 }

@@ -270,7 +270,8 @@ fn each_fault_of_the_picture_is_named_with_what_to_change() {
             .for_each(|(grey, index)| *grey += (index.wrapping_mul(2_654_435_761) >> 13) as u8 % 5);
         frame
     };
-    let cases: [(&str, &str, &dyn Fn(&Frame) -> Frame); 4] = [
+    type Spoil<'a> = &'a dyn Fn(&Frame) -> Frame;
+    let cases: [(&str, &str, Spoil); 4] = [
         ("exposure", "exposure_us", &|frame| scaled(frame, &|_| 0.14)),
         ("light", "lamp", &|frame| scaled(frame, &|x| 1.5 * (x as f32 / frame.width() as f32).powi(2))),
         ("focus", "focus", &|frame| noisy(gaussian_blur_f32(frame, 6.0))),

@@ -10,6 +10,7 @@ use std::{
 };
 
 use layerguard::{
+    calibration::Calibration,
     camera::Frame,
     config::Settings,
     guard::Mode,
@@ -21,6 +22,7 @@ use layerguard::{
     policy::{Cause, Decision, State},
     report::{Headline, Story as Report, page},
     sim::{Dice, Mount, Story},
+    stored::gunzip,
 };
 use tempfile::tempdir;
 
@@ -333,4 +335,18 @@ fn a_journal_replays_to_the_same_verdicts_and_commission_says_what_would_have_st
     assert!(lower[0]["stop"]["layer"].as_u64() < stop.as_u64() && !lower[0]["stop"].is_null());
     let misspelt = layerguard(&[&"replay", &journal.join("000001"), &"--limit", &"edge_flor_mm2=15"]);
     assert!(misspelt.status == 1 && misspelt.stderr.contains("write edge_floor_mm2"), "{}", misspelt.stderr);
+}
+
+#[test]
+fn a_journal_and_a_calibration_of_version_1_open_whole() {
+    let folder = tempdir().unwrap();
+    let (calibration, page) = (folder.path().join("calibration.json"), folder.path().join("report.html"));
+    fs::write(folder.path().join("records"), gunzip(include_bytes!("records-v1.gz")).unwrap()).unwrap();
+    fs::write(&calibration, gunzip(include_bytes!("calibration-v1.json.gz")).unwrap()).unwrap();
+
+    let report = Report::read(&BuildFolder(folder.path().into())).unwrap();
+    assert_eq!((report.damaged_records, report.rows.len(), report.frames.len()), (0, 3, 3));
+    assert!(layerguard(&[&"report", &folder.path(), &"-o", &page]).stdout.contains("at layer 54"));
+    assert_eq!(layerguard(&[&"replay", &folder.path()]).status, 3);
+    assert_eq!(Calibration::read(&calibration).unwrap().bed.mapping.layout.columns, 93);
 }

@@ -15,6 +15,7 @@ use layerguard::{
     guard::Mode,
     journal::{
         Acknowledgement, BuildFolder, Circumstances, Entry, Journal, Layer, PartNote, Setup, Tally, Witness,
+        used_bytes,
     },
     monitor::Monitor,
     policy::{Action, State},
@@ -282,6 +283,13 @@ fn timing_of_long_builds() {
             "report of {layers} layers, {parts} parts: {:.2?}, {} kB",
             start.elapsed(),
             page.metadata().unwrap().len() / 1000
+        );
+        let start = Instant::now();
+        assert_eq!(layerguard(&[&"commission", &build.0]).status, 0);
+        println!(
+            "  commission: {:.2?}; the journal's records take {} MB",
+            start.elapsed(),
+            used_bytes(&build.0) / 1_000_000
         );
     }
 }

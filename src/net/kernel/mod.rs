@@ -1,4 +1,4 @@
-//! The innermost loop of a convolution, once per instruction set. All give the same bits.
+//! The innermost loops of a convolution, once per instruction set. All give the same bits.
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
@@ -10,41 +10,47 @@ mod vnni;
 
 /// Filters computed together.
 pub const LANES: usize = 16;
-/// Neighbouring input bytes that one instruction multiplies and adds.
+/// Neighbouring bytes of input that one instruction multiplies and adds: four values, or two wide ones.
 pub const QUAD: usize = 4;
-/// Rows are computed in runs of this many pixels.
-pub const TILE: usize = 16;
+/// A multiple of the pixels that any kernel takes at a time.
+pub const STRIP: usize = 48;
 
 /// One quad's weights for each filter.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[repr(align(64))]
-pub struct Weights(pub [[i8; QUAD]; LANES]);
+pub struct Weights(pub [[u8; QUAD]; LANES]);
 
-/// Up to `LANES` filters, with what turns their sums into u8.
+/// One pixel's sum for each filter.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[repr(align(64))]
+pub struct Sums(pub [i32; LANES]);
+
+/// What turns sums into u8.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Filters {
-    pub weights: Vec<Weights>,
+pub struct Requantizer {
     pub bias: [i32; LANES],
     pub scale: [f32; LANES],
     pub zero_point: u8,
 }
 
-impl Filters {
-    /// Scaled sums are clamped to this before rounding, so that no conversion overflows.
-    fn limits(&self) -> (f32, f32) {
-        (-f32::from(self.zero_point), f32::from(u8::MAX - self.zero_point))
-    }
-}
-
-/// The input for one row of output: pixel `x` reads a quad at `x * step + offset` for each offset.
+/// The input for a row of output: pixel `x` reads `run` quads from `x * step + offset`, for each offset.
 #[derive(Clone, Copy)]
 pub struct Row<'a> {
     pub input: &'a [u8],
     pub step: usize,
     pub offsets: &'a [usize],
+    pub run: usize,
 }
 
-pub type Tile = [[u8; LANES]; TILE];
+/// How a kernel needs its input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Values {
+    Unsigned,
+    /// Less 128.
+    Signed,
+    /// As i16, and its weights too.
+    Wide,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
@@ -56,6 +62,7 @@ pub enum Kernel {
     NeonDot,
 }
 
+#[allow(unsafe_code)]
 impl Kernel {
     /// Those that this processor runs, slowest first.
     pub fn available() -> impl Iterator<Item = Self> {
@@ -83,25 +90,102 @@ impl Kernel {
         }
     }
 
-    #[allow(unsafe_code)]
-    pub fn convolve(self, row: Row, filters: &Filters, output: &mut [Tile]) {
+    pub fn values(self) -> Values {
+        match self {
+            Self::Portable | Self::Avx512Vnni => Values::Unsigned,
+            Self::Neon | Self::NeonDot => Values::Signed,
+            Self::Avx2 => Values::Wide,
+        }
+    }
+
+    /// The pixels that it takes at a time.
+    pub fn tile(self) -> usize {
+        match self {
+            Self::Portable => 1,
+            Self::Neon => 2,
+            Self::NeonDot => 4,
+            Self::Avx2 => 6,
+            Self::Avx512Vnni => 16,
+        }
+    }
+
+    /// The quads that it reads from each offset, where a pixel's channels come in sixteens.
+    pub fn run(self) -> usize {
+        match self {
+            Self::Portable | Self::Neon | Self::Avx512Vnni => 1,
+            Self::NeonDot => 4,
+            Self::Avx2 => 8,
+        }
+    }
+
+    /// Fills `sums`, which must be whole tiles. They wrap around.
+    pub fn multiply(self, row: Row, weights: &[Weights], sums: &mut [Sums]) {
         let furthest = row.offsets.iter().max().unwrap_or(&0);
-        assert!((output.len() * TILE).saturating_sub(1) * row.step + furthest + QUAD <= row.input.len());
-        assert!(self.is_available());
+        assert!(sums.len().saturating_sub(1) * row.step + furthest + row.run * QUAD <= row.input.len());
+        assert!(
+            self.is_available()
+                && sums.len().is_multiple_of(self.tile())
+                && [1, self.run()].contains(&row.run)
+        );
         match self {
             #[cfg(target_arch = "x86_64")]
             // SAFETY: the instruction set and the input's length are asserted above.
-            Self::Avx2 => unsafe { avx2::convolve(row, filters, output) },
+            Self::Avx2 => unsafe { avx2::multiply(row, weights, sums) },
             #[cfg(target_arch = "x86_64")]
             // SAFETY: as above.
-            Self::Avx512Vnni => unsafe { vnni::convolve(row, filters, output) },
+            Self::Avx512Vnni => unsafe { vnni::multiply(row, weights, sums) },
             #[cfg(target_arch = "aarch64")]
             // SAFETY: the instruction set and the input's length are asserted above.
-            Self::Neon => unsafe { neon::convolve(row, filters, output) },
+            Self::Neon => unsafe { neon::multiply(row, weights, sums) },
             #[cfg(target_arch = "aarch64")]
             // SAFETY: as above.
-            Self::NeonDot => unsafe { neon::convolve_dot(row, filters, output) },
-            _ => portable::convolve(row, filters, output),
+            Self::NeonDot => unsafe { neon::multiply_dot(row, weights, sums) },
+            _ => portable::multiply(row, weights, sums),
+        }
+    }
+
+    /// Writes each pixel's first `lanes` values, `pitch` bytes after the last pixel's.
+    pub fn requantize(
+        self,
+        sums: &[Sums],
+        how: &Requantizer,
+        output: &mut [u8],
+        (lanes, pitch): (usize, usize),
+    ) {
+        assert!(self.is_available());
+        let output = Pixels { bytes: output, lanes, pitch };
+        match self {
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: the instruction set is asserted above.
+            Self::Avx2 => unsafe { avx2::requantize(sums, how, output) },
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: as above.
+            Self::Avx512Vnni => unsafe { vnni::requantize(sums, how, output) },
+            #[cfg(target_arch = "aarch64")]
+            // SAFETY: the instruction set is asserted above.
+            Self::Neon | Self::NeonDot => unsafe { neon::requantize(sums, how, output) },
+            _ => portable::requantize(sums, how, output),
+        }
+    }
+}
+
+struct Pixels<'a> {
+    bytes: &'a mut [u8],
+    lanes: usize,
+    pitch: usize,
+}
+
+impl Pixels<'_> {
+    #[inline(always)]
+    fn fill(self, sums: &[Sums], value: impl Fn(&Sums) -> [u8; LANES]) {
+        let Self { bytes, lanes, pitch } = self;
+        for (x, sums) in sums.iter().enumerate() {
+            let (pixel, values) = (&mut bytes[x * pitch..], value(sums));
+            // Where one group is all the filters, what is written past a pixel's end is overwritten by the next.
+            match pixel.first_chunk_mut().filter(|_| lanes == LANES || lanes == pitch) {
+                Some(whole) => *whole = values,
+                None => pixel[..lanes].copy_from_slice(&values[..lanes]),
+            }
         }
     }
 }

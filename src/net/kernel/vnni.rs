@@ -5,45 +5,58 @@ use std::arch::x86_64::*;
 
 use bytemuck::cast;
 
-use super::{Filters, Row, TILE, Tile};
+use super::{Pixels, Requantizer, Row, Sums, Weights};
+
+const PIXELS: usize = 16;
 
 /// # Safety
-/// Every quad that `row` describes for `output`'s pixels must lie inside its input.
+/// Every quad that `row` describes for these pixels must lie inside its input.
 #[target_feature(enable = "avx512f,avx512vnni")]
-pub unsafe fn convolve(row: Row, filters: &Filters, output: &mut [Tile]) {
+pub unsafe fn multiply(row: Row, weights: &[Weights], sums: &mut [Sums]) {
     // SAFETY: the caller's promise is passed on.
     unsafe {
         // A constant step turns each pixel's address into a displacement, which frees the scalar units.
         match row.step {
-            2 => stepping::<2>(row, filters, output),
-            16 => stepping::<16>(row, filters, output),
-            32 => stepping::<32>(row, filters, output),
-            _ => stepping::<0>(row, filters, output),
+            1 => stepping::<1>(row, weights, sums),
+            2 => stepping::<2>(row, weights, sums),
+            16 => stepping::<16>(row, weights, sums),
+            32 => stepping::<32>(row, weights, sums),
+            48 => stepping::<48>(row, weights, sums),
+            64 => stepping::<64>(row, weights, sums),
+            _ => stepping::<0>(row, weights, sums),
         }
     }
 }
 
 /// `STEP` is `row.step`, or 0 where that is not known when compiling.
 #[target_feature(enable = "avx512f,avx512vnni")]
-unsafe fn stepping<const STEP: usize>(row: Row, filters: &Filters, output: &mut [Tile]) {
+unsafe fn stepping<const STEP: usize>(row: Row, weights: &[Weights], sums: &mut [Sums]) {
     let step = if STEP == 0 { row.step } else { STEP };
-    let (low, high) = filters.limits();
-    let (low, high) = (_mm512_set1_ps(low), _mm512_set1_ps(high));
-    let (scale, zero_point) = (cast(filters.scale), _mm512_set1_epi32(filters.zero_point.into()));
-    for (index, tile) in output.iter_mut().enumerate() {
-        let mut sums: [__m512i; TILE] = [cast(filters.bias); TILE];
-        for (offset, weights) in row.offsets.iter().zip(&filters.weights) {
-            let first = row.input.as_ptr().wrapping_add(index * TILE * step + offset);
+    for (index, pixels) in sums.as_chunks_mut::<PIXELS>().0.iter_mut().enumerate() {
+        let mut sums = [_mm512_setzero_si512(); PIXELS];
+        for (offset, weights) in row.offsets.iter().zip(weights) {
+            let first = row.input.as_ptr().wrapping_add(index * PIXELS * step + offset);
             for (x, sum) in sums.iter_mut().enumerate() {
                 // SAFETY: the caller promises that this quad lies inside the input.
                 let quad = unsafe { first.add(x * step).cast::<i32>().read_unaligned() };
                 *sum = _mm512_dpbusd_epi32(*sum, _mm512_set1_epi32(quad), cast(weights.0));
             }
         }
-        for (pixel, sum) in tile.iter_mut().zip(sums) {
-            let scaled =
-                _mm512_min_ps(_mm512_max_ps(_mm512_mul_ps(_mm512_cvtepi32_ps(sum), scale), low), high);
-            *pixel = cast(_mm512_cvtepi32_epi8(_mm512_add_epi32(_mm512_cvtps_epi32(scaled), zero_point)));
+        for (pixel, sum) in pixels.iter_mut().zip(sums) {
+            pixel.0 = cast(sum);
         }
     }
+}
+
+#[target_feature(enable = "avx512f")]
+pub fn requantize(sums: &[Sums], how: &Requantizer, output: Pixels) {
+    let (bias, scale, zero_point) =
+        (cast(how.bias), cast(how.scale), _mm512_set1_epi32(how.zero_point.into()));
+    let (low, high) =
+        (_mm512_set1_ps(-f32::from(how.zero_point)), _mm512_set1_ps(f32::from(u8::MAX - how.zero_point)));
+    output.fill(sums, |sums| {
+        let scaled = _mm512_mul_ps(_mm512_cvtepi32_ps(_mm512_add_epi32(cast(sums.0), bias)), scale);
+        let rounded = _mm512_cvtps_epi32(_mm512_min_ps(_mm512_max_ps(scaled, low), high));
+        cast(_mm512_cvtepi32_epi8(_mm512_add_epi32(rounded, zero_point)))
+    });
 }

@@ -21,6 +21,10 @@ use nix::{
 };
 use v4l::{Control, Device, FourCC, control::Value, video::Output};
 
+/// As in the program itself.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> Result<ExitCode> {
     let arguments: Vec<String> = env::args().collect();
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[1..] {
