@@ -42,7 +42,7 @@ fn status(layer: u32, state: State, reason: Reason, before: impl Fn(&mut Post)) 
             .rev()
             .map(|age| (state != State::Blind || age > 1).then_some(level(age) as u8))
             .collect(),
-        excluded: vec![BedBox::around((25.0, 225.0), 20.0); usize::from(layer == 1204)],
+        excluded: vec![BedBox::around((25.0, 225.0), 20.0); usize::from(state == State::Waiting)],
         photo: reason.place.map(|_| (30.0, photo())),
         reason,
         time: Some(post.now),
