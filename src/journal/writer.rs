@@ -46,7 +46,6 @@ pub struct Journal {
     /// `None` for a replay's journal, which can be made again, and so is neither pruned nor synced.
     budget_bytes: Option<u64>,
     build: BuildFolder,
-    records: File,
     reel: Reel,
     pub tally: Tally,
     /// The last layer's pictures found no room.
@@ -61,13 +60,12 @@ impl Journal {
         let last = BuildFolder::all(root)?.into_iter().rfind(|build| !build.is_replay());
         let last = last.filter(|last| budget_bytes.is_some() && last.lines().is_ok());
         let build = last.map_or_else(|| next_build(root), Ok)?;
-        let (records, tally) = (build.open_records()?, Tally { used_bytes: used_bytes(root), ..tally });
+        let tally = Tally { used_bytes: used_bytes(root), ..tally };
         let mut journal = Self {
             root: root.into(),
             setup,
             budget_bytes,
             build,
-            records,
             reel: Reel::default(),
             tally,
             is_full: false,
@@ -85,8 +83,7 @@ impl Journal {
     }
 
     pub fn begin_build(&mut self) -> Result<()> {
-        self.build = next_build(&self.root)?;
-        (self.records, self.reel) = (self.build.open_records()?, Reel::default());
+        (self.build, self.reel) = (next_build(&self.root)?, Reel::default());
         self.introduce()
     }
 
@@ -125,9 +122,11 @@ impl Journal {
             &Entry::Mode(mode) => self.setup.mode = Some(mode),
             _ => {}
         }
-        self.records.write_all(&bytes)?;
+        // A full disk may have taken a part of the last record, and this one must not run on from that.
+        let mut records = self.build.open_records()?;
+        records.write_all(&bytes)?;
         self.tally.used_bytes += bytes.len() as u64;
-        self.sync(&self.records)?;
+        self.sync(&records)?;
         if let Entry::Stopped { .. } = line.entry {
             stored::replace(&self.build.hold(), &entry()?)?;
         }
