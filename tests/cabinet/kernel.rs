@@ -67,8 +67,8 @@ fn rule_19_an_upgrade_waits_until_the_service_is_idle() {
     cabinet.expect_permits(true);
     assert_ne!(cabinet.trigger(30), State::Blind);
     let old = process();
-    assert!(cabinet.host.shell("grep Uid /proc/$service/status").contains("900"), "it has its own user");
-    cabinet.host.shell("/control/postinst configure 0.0.9");
+    assert_eq!(cabinet.host.shell("stat -c %U /proc/$service").trim(), "layerguard");
+    cabinet.host.shell("dpkg --install /root/layerguard_arm64.deb");
     sleep(10.0);
     assert_eq!((process(), cabinet.printer().permits()), (old.clone(), [true; 3]));
     cabinet.say(Message::Build { job: Text::default() });
