@@ -35,14 +35,27 @@ impl Check {
         Self { grade, subject: subject.to_string(), finding: finding.to_string(), remedy }
     }
 
+    pub fn ok(subject: impl fmt::Display, finding: impl fmt::Display) -> Self {
+        Self::new(Grade::Ok, subject, finding, "")
+    }
+
+    pub fn note(subject: impl fmt::Display, finding: impl fmt::Display, remedy: impl fmt::Display) -> Self {
+        Self::new(Grade::Note, subject, finding, remedy)
+    }
+
+    /// An error is given with its causes.
+    pub fn fail(subject: impl fmt::Display, finding: impl fmt::Display, remedy: impl fmt::Display) -> Self {
+        Self::new(Grade::Fail, subject, format!("{finding:#}"), remedy)
+    }
+
     pub fn of(
         subject: impl fmt::Display,
         result: anyhow::Result<impl fmt::Display>,
         remedy: impl fmt::Display,
     ) -> Self {
         match result {
-            Ok(finding) => Self::new(Grade::Ok, subject, finding, remedy),
-            Err(error) => Self::new(Grade::Fail, subject, format!("{error:#}"), remedy),
+            Ok(finding) => Self::ok(subject, finding),
+            Err(error) => Self::fail(subject, error, remedy),
         }
     }
 

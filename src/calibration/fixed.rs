@@ -27,7 +27,7 @@ pub fn find(
     let (layout, plate) = (bed.mapping.layout, bed.mapping.layout.extent());
     let failure = |finding: String| {
         let remedy = "spread a full coat over an empty plate, park the recoater, and take the pictures again; or give the plate's own --corners";
-        (Vec::new(), Check::new(Grade::Fail, "fixed things", finding, remedy))
+        (Vec::new(), Check::fail("fixed things", finding, remedy))
     };
     let mut sightings = Grid::filled(layout, 0);
     for (number, (frame, look)) in (1..).zip(frames.iter().zip(looks)) {

@@ -26,14 +26,12 @@ pub fn become_the_service() -> Check {
     };
     match User::from_name(USER).ok().flatten() {
         Some(user) if geteuid().is_root() => Check::of("permissions", become_it(user), "run this with sudo"),
-        Some(_) => Check::new(
-            Grade::Note,
+        Some(_) => Check::note(
             "permissions",
             "everything is tried with your rights, not the service's",
             "run this with sudo",
         ),
-        None => Check::new(
-            Grade::Note,
+        None => Check::note(
             "permissions",
             format!("there is no user {USER}, so everything is tried with your rights"),
             "install the package",
@@ -82,7 +80,7 @@ fn disk(config: &Config, state: &Path) -> Check {
             format!("room for {room} MB of journal, whose budget is {budget} MB"),
             "old builds will be pruned early: free some space, or lower journal.budget_mb",
         ),
-        Err(error) => super::failed(
+        Err(error) => Check::fail(
             "disk",
             error,
             "free some space; the folder must be the user layerguard's, on a disk that is not read-only",

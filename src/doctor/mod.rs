@@ -6,7 +6,7 @@ mod seeing;
 
 use std::{path::Path, thread, time::Duration};
 
-use anyhow::{Error, Result};
+use anyhow::Result;
 
 pub use self::host::become_the_service;
 use crate::{
@@ -37,25 +37,25 @@ impl Doctor<'_> {
     pub fn examine(&self, tell: &mut dyn FnMut(Check)) {
         let config = match Config::read(self.config_path) {
             Ok(config) => config,
-            Err(error) => return tell(failed("configuration", error, "mend the file, and run this again")),
+            Err(error) => {
+                return tell(Check::fail("configuration", error, "mend the file, and run this again"));
+            }
         };
         tell(arming(&config));
         let calibrated = config.clone().calibrated(self.config_path);
         tell(calibration(&calibrated));
         let config = calibrated.unwrap_or(config);
         let nets = Nets::load(config.models.as_deref()).map_err(|error| {
-            tell(failed("models", error, "copy the bundle again, or remove `models` from the configuration"))
+            tell(Check::fail(
+                "models",
+                error,
+                "copy the bundle again, or remove `models` from the configuration",
+            ))
         });
         if let Ok(nets) = &nets {
-            tell(Check::new(
-                Grade::Ok,
-                "models",
-                format!("all three pass their self-tests; {}", &nets.sha256[..12]),
-                "",
-            ));
+            tell(Check::ok("models", format!("all three pass their self-tests; {}", &nets.sha256[..12])));
             if let Some(fault) = nets.gpu_fault() {
-                tell(Check::new(
-                    Grade::Fail,
+                tell(Check::fail(
                     "GPU",
                     fault,
                     "install JetPack's CUDA and cuDNN, or the package that is built without `cuda`",
@@ -74,8 +74,7 @@ impl Doctor<'_> {
         outputs::unmoved(self.board, &config, tell);
         match self.moves_outputs {
             true => outputs::moved(self.board, &config, self.folders.state, tell),
-            false => tell(Check::new(
-                Grade::Note,
+            false => tell(Check::note(
                 "outputs",
                 "none was moved",
                 "to try each, run this with --outputs between builds",
@@ -103,13 +102,13 @@ impl Doctor<'_> {
         let Snapshot { state, reason, mode, faults, .. } = match self.settled_status() {
             Ok(snapshot) => snapshot,
             Err(error) if error.is::<NotRunning>() => {
-                return tell(failed(
+                return tell(Check::fail(
                     "service",
                     error,
                     "something else holds the devices, or it is starting: try again",
                 ));
             }
-            Err(error) => return tell(failed("service", error, "read `journalctl -u layerguard`")),
+            Err(error) => return tell(Check::fail("service", error, "read `journalctl -u layerguard`")),
         };
         let sees = state != State::Blind;
         tell(Check::new(
@@ -119,20 +118,14 @@ impl Doctor<'_> {
             "mend what it names",
         ));
         for fault in &faults {
-            tell(Check::new(
-                Grade::Fail,
+            tell(Check::fail(
                 "device",
                 fault,
                 "check its cable and power; `journalctl -u layerguard` has the cause",
             ));
         }
         if faults.is_empty() {
-            tell(Check::new(
-                Grade::Ok,
-                "devices",
-                "the service finds no fault in any camera, pin, stop line or panel",
-                "",
-            ));
+            tell(Check::ok("devices", "the service finds no fault in any camera, pin, stop line or panel"));
         }
         let (setup, slowest_ms) = host::last_recorded(self.folders.state);
         let calibration_sha256 =
@@ -142,36 +135,25 @@ impl Doctor<'_> {
                 != (Some(sha256(config.text.as_bytes())), calibration_sha256)
         }) {
             let finding = "it or the calibration has changed since the service started";
-            tell(Check::new(
-                Grade::Note,
-                "configuration",
-                finding,
-                "between builds, `systemctl restart layerguard`",
-            ));
+            tell(Check::note("configuration", finding, "between builds, `systemctl restart layerguard`"));
         }
         // Timing a layer here would take the processor from the service.
         tell(match slowest_ms {
             Some(slowest_ms) => seeing::against_deadline(config, slowest_ms, "this build's slowest"),
-            None => Check::new(
-                Grade::Note,
+            None => Check::note(
                 "time a layer",
                 "no layer has come yet",
                 "to time one now, stop the service and run this again",
             ),
         });
         if self.moves_outputs {
-            tell(Check::new(
-                Grade::Fail,
+            tell(Check::fail(
                 "outputs",
                 "they are the service's, so none was moved",
                 "between builds, `systemctl stop layerguard` first",
             ));
         }
     }
-}
-
-fn failed(subject: &str, error: Error, remedy: &str) -> Check {
-    Check::of(subject, Err::<&str, _>(error), remedy)
 }
 
 fn arming(config: &Config) -> Check {

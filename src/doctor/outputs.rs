@@ -15,7 +15,7 @@ use embedded_graphics::{pixelcolor::Rgb888, prelude::*};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use crate::{
-    checkup::{Check, Grade},
+    checkup::Check,
     clock,
     config::{self, Config, ROLES},
     devices::Board,
@@ -67,8 +67,7 @@ pub fn unmoved(board: &dyn Board, config: &Config, tell: &mut dyn FnMut(Check)) 
             greet(board, panel),
             "check its wires and its device; `i2cdetect` shows an SSD1306's address, and SPI must be switched on",
         ),
-        None => Check::new(
-            Grade::Note,
+        None => Check::note(
             "panel",
             "none is configured",
             "a technician then has only `layerguard status`: add a [panel] section",
@@ -108,7 +107,7 @@ pub fn moved(board: &dyn Board, config: &Config, state: &Path, tell: &mut dyn Fn
         .and_then(|()| Ok([SIGINT, SIGTERM, SIGHUP].into_iter().try_for_each(watch)?))
     {
         let remedy = "once the build is over: with the service running, acknowledge any stop and `layerguard job --new NAME`; then stop it, and run this again";
-        return tell(super::failed("outputs", error.context("none was moved"), remedy));
+        return tell(Check::fail("outputs", error.context("none was moved"), remedy));
     }
     let mut trial = Trial { is_interrupted: &is_interrupted, tell };
     if let Some(contacts) = &config.contacts {
@@ -182,7 +181,7 @@ impl Trial<'_> {
     ) {
         let mut line = match line {
             Ok(line) => line,
-            Err(error) => return (self.tell)(super::failed(name, error, "mend the failures above first")),
+            Err(error) => return (self.tell)(Check::fail(name, error, "mend the failures above first")),
         };
         let mut hold = |roles: Roles, time: Duration| {
             let until = clock::now() + time;
@@ -200,15 +199,14 @@ impl Trial<'_> {
             let (subject, time) = (format!("{name}.{role}"), if index == 0 { HOLD } else { HOLD / 2 });
             (self.tell)(match hold(Roles::only(index), time).and(hold(Roles::default(), time)) {
                 Ok(()) if is_read_back => {
-                    Check::new(Grade::Ok, subject, "it closed and opened, and its read-back followed", "")
+                    Check::ok(subject, "it closed and opened, and its read-back followed")
                 }
-                Ok(()) => Check::new(
-                    Grade::Note,
+                Ok(()) => Check::note(
                     subject,
                     "told to close and to open, with no read-back",
                     "see that the controller's input followed",
                 ),
-                Err(error) => super::failed(
+                Err(error) => Check::fail(
                     &subject,
                     error,
                     "check the relay's supply and wires, and active_low on the read-back; replace a relay that is welded",

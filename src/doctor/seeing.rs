@@ -21,9 +21,8 @@ pub fn cameras(board: &dyn Board, config: &Config, tell: &mut dyn FnMut(Check)) 
     let mut take = |(number, camera): (u32, &crate::config::Camera)| {
         let subject = format!("camera {number}");
         let remedy = "check its cable, and [[camera]] against `v4l2-ctl --list-devices` and `v4l2-ctl --list-formats-ext`; it must belong to the group video";
-        let Snapshot { frame, frames_per_s } = Snapshot::take(board, camera)
-            .map_err(|error| tell(super::failed(&subject, error, remedy)))
-            .ok()?;
+        let Snapshot { frame, frames_per_s } =
+            Snapshot::take(board, camera).map_err(|error| tell(Check::fail(&subject, error, remedy))).ok()?;
         // A picture at rest takes up to three frames.
         let grade =
             Grade::by(frames_per_s >= 4.5, frames_per_s * config.trigger.window().as_secs_f32() >= 3.0);
@@ -47,7 +46,7 @@ pub fn cameras(board: &dyn Board, config: &Config, tell: &mut dyn FnMut(Check)) 
 pub fn judging(config: &Config, nets: &Nets, frame: Option<Frame>) -> Vec<Check> {
     let mut settings = match config.settings(nets) {
         Ok(settings) => settings,
-        Err(error) => return vec![super::failed("calibration", error, "run `layerguard calibrate`")],
+        Err(error) => return vec![Check::fail("calibration", error, "run `layerguard calibrate`")],
     };
     let sight = frame.as_ref().map(|frame| {
         let sight = Monitor::new(nets, settings.clone())
@@ -84,8 +83,7 @@ pub fn judging(config: &Config, nets: &Nets, frame: Option<Frame>) -> Vec<Check>
             times.into_iter().max().unwrap_or_default(),
             "the slowest of four simulated",
         ),
-        Err(cause) => Check::new(
-            Grade::Note,
+        Err(cause) => Check::note(
             "time a layer",
             format!("not timed: {cause}"),
             "mend the failures above, and run this again",

@@ -31,16 +31,26 @@ pub struct Line {
     pub entry: Entry,
 }
 
-impl Line {
-    pub fn times() -> (Option<Timestamp>, u64) {
-        (clock::utc(), clock::now().as_millis() as u64)
+impl From<Entry> for Line {
+    fn from(entry: Entry) -> Self {
+        Moment::now().of(entry)
     }
 }
 
-impl From<Entry> for Line {
-    fn from(entry: Entry) -> Self {
-        let (utc, uptime_ms) = Self::times();
-        Self { utc, uptime_ms, entry }
+/// The times of a line that is written later.
+#[derive(Clone, Copy)]
+pub struct Moment {
+    utc: Option<Timestamp>,
+    uptime_ms: u64,
+}
+
+impl Moment {
+    pub fn now() -> Self {
+        Self { utc: clock::utc(), uptime_ms: clock::now().as_millis() as u64 }
+    }
+
+    pub fn of(self, entry: Entry) -> Line {
+        Line { utc: self.utc, uptime_ms: self.uptime_ms, entry }
     }
 }
 

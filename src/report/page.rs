@@ -33,7 +33,7 @@ pub fn page(story: &Story) -> Result<String> {
         .map(|layer| (layer.number, layer.severity));
     let judged_ms =
         |share| quantile(story.rows.iter().map(|row| row.layer.circumstances.judged_ms as f32), share) as u32;
-    let (stretches, (slides, pictured)) = (unseen::stretches(story), slider::data(story, headline.row)?);
+    let (slides, pictured) = slider::data(story, headline.row)?;
     let shown = headline.row.map(|row| &story.rows[row]);
     let stops = story.stops.iter().take(MOST_ROWS).map(|stop| {
         (stop.layer, axis.x(stop.layer), stop.is_unarmed, stop.reason.on(story.plate).to_string())
@@ -66,9 +66,9 @@ pub fn page(story: &Story) -> Result<String> {
         curves => Serde(parts.iter().take(MOST_CURVES).map(curve).collect::<Vec<_>>()),
         part_count => parts.len(),
         floor_mm2 => limits.edge_floor_mm2,
-        stretches => Serde(&stretches[first(stretches.len())]),
+        stretches => Serde(&story.unseen[first(story.unseen.len())]),
         may_lack_layers => unseen::may_lack_layers(story),
-        stretch_count => stretches.len(),
+        stretch_count => story.unseen.len(),
         unseen_count => unseen::layer_count(story),
         caveats => Serde(unseen::caveats(story)),
         events => Serde(&story.events[first(story.events.len())]),

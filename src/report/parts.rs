@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{story::Story, unseen};
+use super::story::Story;
 use crate::{geometry::BedBox, inspect::Kind, journal::PartNote};
 
 /// A part is affected from the first of this many layers with one kind of defect, within this span.
@@ -108,9 +108,9 @@ pub fn rows(story: &Story) -> Vec<PartRow> {
             .for_each(|part| _ = failed_since.entry(part).or_insert(stop.reason.since.unwrap_or(stop.layer)));
     }
     story.tears.iter().for_each(|(&part, tear)| _ = failed_since.entry(part).or_insert(tear.layer));
-    let stretches = unseen::stretches(story);
     let runs = || {
-        stretches
+        story
+            .unseen
             .chunk_by(|a, b| a.last.saturating_add(1) == b.first)
             .map(|run| (run[0].first, run[run.len() - 1].last))
     };

@@ -5,7 +5,12 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::{charts::Heat, events::Event, parts::PartStory};
+use super::{
+    charts::Heat,
+    events::Event,
+    parts::PartStory,
+    unseen::{self, Stretch},
+};
 use crate::{
     bed::Mapping,
     geometry::BedBox,
@@ -57,6 +62,7 @@ pub struct Story {
     pub losses: BTreeMap<Loss, u64>,
     pub damaged_records: u64,
     pub missed_layers: u32,
+    pub unseen: Vec<Stretch>,
     pub plate: Option<BedBox>,
     /// How many rows there were at each start.
     starts: Vec<usize>,
@@ -79,6 +85,7 @@ impl Story {
             losses: BTreeMap::new(),
             damaged_records: 0,
             missed_layers: 0,
+            unseen: Vec::new(),
             plate: None,
             starts: Vec::new(),
             mode: None,
@@ -88,6 +95,7 @@ impl Story {
         story.damaged_records = lines.damaged;
         story.settle_last_row();
         story.tears.retain(|part, _| story.parts.get(part).is_some_and(PartStory::stayed_torn));
+        story.unseen = unseen::stretches(&story);
         Ok(story)
     }
 

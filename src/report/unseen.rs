@@ -33,7 +33,7 @@ pub fn stretches(story: &Story) -> Vec<Stretch> {
 }
 
 pub fn layer_count(story: &Story) -> u64 {
-    stretches(story).iter().map(|stretch| u64::from(stretch.last - stretch.first) + 1).sum::<u64>()
+    story.unseen.iter().map(|stretch| u64::from(stretch.last - stretch.first) + 1).sum::<u64>()
         + u64::from(story.missed_layers)
 }
 

@@ -48,21 +48,18 @@ pub fn work(pulse: &Pulse, board: &dyn Board, config: &config::Camera, requests:
         })
     };
     let mut waiting = Vec::new();
-    pulse.tend(open, |capture| {
-        let trouble = capture.step(config, requests, &mut waiting)?;
-        // Until a reopened camera has shown a change, what was wrong with it still is.
-        Ok(trouble.unwrap_or_else(|| pulse.trouble()))
-    });
+    pulse.tend(open, |capture| capture.step(config, requests, &mut waiting, pulse.trouble()));
 }
 
 impl Capture {
-    /// `None` while it is too soon to say how the camera fares.
+    /// Until a reopened camera has shown a change, what was wrong with it `before` still is.
     fn step(
         &mut self,
         config: &config::Camera,
         requests: &Receiver<Request>,
         waiting: &mut Vec<Request>,
-    ) -> Result<Option<Option<Trouble>>> {
+        before: Option<Trouble>,
+    ) -> Result<Option<Trouble>> {
         let format = self.source.format();
         let buffer = self.source.next(IDLE)?;
         let (now, mut has_changed) = (clock::now(), false);
@@ -104,10 +101,7 @@ impl Capture {
             (Trouble::Frozen, self.fingerprint.map_or(Duration::ZERO, |(_, taken, since)| taken - since))
         };
         ensure!(lasted < REOPEN_AFTER, trouble);
-        Ok(if lasted > PATIENCE {
-            Some(Some(trouble))
-        } else {
-            (has_changed && self.last_good.is_some()).then_some(None)
-        })
+        let is_proven = has_changed && self.last_good.is_some();
+        Ok(if lasted > PATIENCE { Some(trouble) } else { before.filter(|_| !is_proven) })
     }
 }

@@ -12,12 +12,11 @@ use std::{
 
 use anyhow::{Context, Result};
 use arc_swap::ArcSwap;
-use jiff::Timestamp;
 
 use super::crew::{Crew, IDLE};
 use crate::{
     guard::{Device, Fault, Status, Trouble},
-    journal::{Circumstances, Entry, Journal, Layer, Line, Loss, Setup, Tally},
+    journal::{Circumstances, Entry, Journal, Layer, Line, Loss, Moment, Setup, Tally},
     monitor::Verdict,
     policy::{Action, State},
 };
@@ -30,8 +29,7 @@ const NOTES: usize = 5000;
 enum Task {
     NewBuild,
     Note(Line),
-    /// With the date and the time since boot.
-    Layer((Option<Timestamp>, u64), Box<Verdict>, Circumstances),
+    Layer(Moment, Box<Verdict>, Circumstances),
 }
 
 #[derive(Default)]
@@ -116,7 +114,7 @@ impl Scribe {
             _ => return self.lose(Loss::Records),
         }
         self.desk.waiting_layers.fetch_add(1, Relaxed);
-        self.send(Task::Layer(Line::times(), verdict.into(), circumstances));
+        self.send(Task::Layer(Moment::now(), verdict.into(), circumstances));
     }
 
     fn lose(&self, what: Loss) {
@@ -182,9 +180,9 @@ impl Desk {
         match task {
             Task::NewBuild => journal.begin_build()?,
             Task::Note(line) => journal.write(line)?,
-            Task::Layer((utc, uptime_ms), verdict, circumstances) => {
+            Task::Layer(moment, verdict, circumstances) => {
                 let entry = Entry::Layer(Layer::of(verdict, *circumstances).into());
-                journal.write_layer(Line { utc: *utc, uptime_ms: *uptime_ms, entry }, verdict)?;
+                journal.write_layer(moment.of(entry), verdict)?;
                 self.waiting_layers.fetch_sub(1, Relaxed);
             }
         }

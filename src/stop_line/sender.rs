@@ -19,6 +19,9 @@ const NOISY_LINES: usize = 3;
 const NOISY_SPAN: Duration = Duration::from_secs(5);
 /// So many stray bytes count as a bad line.
 const STRAY_BYTES: u32 = 16;
+/// Places among the notices.
+const RECOAT: usize = 1;
+const JUDGED: usize = 4;
 
 /// What tells one notice of a kind from the next: a stop's number, a layer's time, or whether a warning would stop.
 type Occasion = u128;
@@ -54,7 +57,7 @@ impl Sender {
         self.first_poll.get_or_insert(now);
         let layer_time = status.outcome.time.unwrap_or_default().as_nanos();
         let awaits_recoat_ack =
-            |sender: &Self| sender.pending[1].as_ref().is_some_and(|pending| pending.due.is_some());
+            |sender: &Self| sender.pending[RECOAT].as_ref().is_some_and(|pending| pending.due.is_some());
         let notices: [(bool, Occasion, Wording); 5] = [
             (status.state == State::Stop, status.latch.stops.into(), Message::Stop),
             (status.roles.recoat, layer_time, Message::Recoat),
@@ -65,7 +68,7 @@ impl Sender {
         let mut packets = heapless::Vec::new();
         for (index, (holds, occasion, message)) in notices.into_iter().enumerate() {
             // The controller starts its laser on JUDGED, so that must not overtake a RECOAT that was lost.
-            let holds = holds && !(index == 4 && awaits_recoat_ack(self));
+            let holds = holds && !(index == JUDGED && awaits_recoat_ack(self));
             self.pending[index].take_if(|pending| !holds || pending.occasion != occasion);
             if holds && self.pending[index].is_none() {
                 let text = Text::new(&status.to_string().replace('²', "2"));

@@ -12,14 +12,14 @@ use crate::{
     config::Limits,
     geometry::BedBox,
     inspect::Findings,
-    journal::{BuildFolder, rejudge},
+    journal::{BuildFolder, Entry},
     policy::{Observation, Policy, Reason},
     sim::Dice,
 };
 
 const RUN_LAYERS: (u32, u32) = (10, 100);
 
-type Seen = (Findings, Option<(Blindness, Option<BedBox>)>);
+type Seen = (Option<Findings>, Option<(Blindness, Option<BedBox>)>);
 
 /// The sources that have builds share the `layers` evenly.
 pub fn evaluate(
@@ -63,12 +63,13 @@ pub fn evaluate(
 /// Past the warm-up, in which the bed is still being found.
 fn read(build: &BuildFolder, limits: &Limits) -> Result<Vec<Seen>> {
     let mut seen = Vec::new();
-    rejudge(build, &[], |verdict, _, _| {
-        seen.extend(
-            (!limits.is_warmup(verdict.layer)).then(|| (verdict.findings.clone(), verdict.unseen.clone())),
-        );
-        Ok(())
-    })?;
+    for line in build.lines()? {
+        if let Entry::Layer(layer) = line?.entry
+            && !limits.is_warmup(layer.number)
+        {
+            seen.push((layer.unpack()?.map(|(findings, _)| findings), layer.unseen));
+        }
+    }
     anyhow::ensure!(!seen.is_empty(), "{} has no layer past the warm-up", build.0.display());
     Ok(seen)
 }
@@ -81,8 +82,11 @@ fn false_stops(seen: &[Seen], layers: u32, limits: &Limits, mut dice: Dice) -> V
     });
     let (mut policy, first) = (Policy::default(), limits.last_warmup_layer.unwrap_or_default() + 1);
     let judge = |(layer, (findings, unseen)): (u32, &Seen)| {
-        let findings = Some(findings).filter(|_| !matches!(unseen, Some((_, None))));
-        _ = policy.decide(layer, &Observation { findings, unseen: unseen.clone() }, limits);
+        _ = policy.decide(
+            layer,
+            &Observation { findings: findings.as_ref(), unseen: unseen.clone() },
+            limits,
+        );
         policy.stop().cloned().inspect(|_| policy = Policy::default())
     };
     (first..).zip(runs.flatten().take(layers as usize)).filter_map(judge).collect()
