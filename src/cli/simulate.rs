@@ -6,6 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+use image::codecs::pnm::{PnmEncoder, PnmSubtype, SampleEncoding};
 use rayon::prelude::*;
 
 use super::progress_bar;
@@ -73,7 +74,9 @@ impl Simulate {
             }
             if self.truth {
                 // A format that `replay` passes over.
-                build.truth(layer).save(path("truth", layer, "pgm")?)?;
+                let graymap = PnmSubtype::Graymap(SampleEncoding::Binary);
+                let file = fs::File::create(path("truth", layer, "pgm")?)?;
+                build.truth(layer).write_with_encoder(PnmEncoder::new(file).with_subtype(graymap))?;
             }
             progress.inc(1);
             anyhow::Ok(())

@@ -38,7 +38,9 @@ fn a_simulated_build_replays_to_a_stop_at_the_failing_part() {
         "findings go on after a stop"
     );
 
-    let truth = image::open(folder.join(format!("truth/layer_{layer:05}.pgm"))).unwrap().into_luma8();
+    let truth = std::fs::read(folder.join(format!("truth/layer_{layer:05}.pgm"))).unwrap();
+    assert!(truth.starts_with(b"P5"), "other programs read no other kind of PGM");
+    let truth = image::load_from_memory(&truth).unwrap().into_luma8();
     let (x, y) = centre(&stop["place"]);
     assert!(
         truth
