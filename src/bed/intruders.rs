@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::{Blindness, CELL_PIXELS};
 use crate::{
     geometry::BedBox,
-    grid::{Cell, Layout},
+    grid::{Cell, Grid, Layout},
 };
 
 /// The recoater is a band of at least this many cells across and as long as the bed. It has less than this share of
@@ -27,7 +27,9 @@ const RAYS: usize = 16;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 struct Sighting {
-    glows: Vec<BedBox>,
+    /// The cells that hold a white pixel; in a frame with the laser, only those that glow.
+    #[serde(default)]
+    whites: Grid<bool>,
     /// Each column of cells, then each row: its light and its grain, as shares of the bed's.
     strips: [Vec<[f32; 2]>; 2],
 }
@@ -46,19 +48,21 @@ impl Intruders {
         first_coats: bool,
     ) -> Result<(), Blindness> {
         let is_excluded = |cell: Cell| excluded.iter().any(|area| area.contains(layout.centre(cell)));
-        let bands = grey.chunks(CELL_PIXELS * grey.width() as usize).enumerate();
-        let with_white =
-            bands.filter(|(_, pixels)| pixels.iter().fold(0, |most, &grey| grey.max(most)) >= WHITE);
-        let cells = with_white.flat_map(|(row, _)| row * layout.columns..(row + 1) * layout.columns);
-        let glowing = cells.filter(|&cell| glows(grey, layout, cell) && !is_excluded(cell));
-        let now = Sighting {
-            glows: glowing.map(|cell| layout.bounds(&[cell]).grown(layout.cell_mm)).collect(),
-            strips: strips(grey, layout),
+        let mut now = Sighting { whites: whites(grey, layout), strips: strips(grey, layout) };
+        // A support's tip is white in every layer, but passes for a glow in only some.
+        let was_white = |cell: Cell| {
+            let mut earlier =
+                self.0.iter().map(|before| &before.whites).filter(|whites| whites.layout() == layout);
+            earlier.any(|whites| layout.around(cell).any(|cell| whites[cell]))
         };
-        let is_fixed = |glow: &BedBox| {
-            self.0.iter().flat_map(|before| &before.glows).any(|before| before.contains(glow.centre()))
+        let is_laser = |cell: Cell| {
+            now.whites[cell] && !was_white(cell) && !is_excluded(cell) && glows(grey, layout, cell)
         };
-        let has_laser = !first_coats && !now.glows.iter().all(is_fixed);
+        let has_laser = !first_coats && layout.cells().any(is_laser);
+        if has_laser {
+            // What it has just melted must not excuse it in the next frame.
+            now.whites = Grid::from_fn(layout, |cell| now.whites[cell] && glows(grey, layout, cell));
+        }
         let has_recoater = (0..2).any(|axis| self.has_new_band(axis, &now.strips[axis]));
         self.0.swap(0, 1);
         self.0[0] = now;
@@ -81,15 +85,23 @@ impl Intruders {
     }
 }
 
-fn corner(layout: Layout, cell: Cell) -> (u32, u32) {
-    ((cell % layout.columns * CELL_PIXELS) as u32, (cell / layout.columns * CELL_PIXELS) as u32)
+fn whites(grey: &GrayImage, layout: Layout) -> Grid<bool> {
+    let has_white = |pixels: &[u8]| pixels.iter().fold(0, |most, &grey| grey.max(most)) >= WHITE;
+    let mut whites = Grid::filled(layout, false);
+    for (y, line) in grey.chunks(grey.width() as usize).enumerate().filter(|(_, line)| has_white(line)) {
+        for (column, pixels) in line.chunks(CELL_PIXELS).enumerate() {
+            whites[y / CELL_PIXELS * layout.columns + column] |= has_white(pixels);
+        }
+    }
+    whites
 }
 
 /// A white core in a halo. Raised metal glints too, but ends sharply and casts a shadow.
 fn glows(grey: &GrayImage, layout: Layout, cell: Cell) -> bool {
     let at = |x: u32, y: u32| grey.get_pixel_checked(x, y).map(|pixel| pixel[0]);
     let square = |side: u32| (0..side * side).map(move |index| (index % side, index / side));
-    let (left, top) = corner(layout, cell);
+    let (left, top) =
+        ((cell % layout.columns * CELL_PIXELS) as u32, (cell / layout.columns * CELL_PIXELS) as u32);
     let is_core =
         |&(x, y): &(u32, u32)| square(CORE_PIXELS).all(|(dx, dy)| at(x + dx, y + dy) >= Some(WHITE));
     let mut starts = square(CELL_PIXELS as u32 / 2).map(|(x, y)| (left + 2 * x, top + 2 * y));

@@ -154,6 +154,18 @@ fn rule_09_a_fixed_reflection_is_no_laser() {
 }
 
 #[test]
+fn rule_09_a_white_tip_that_glows_in_some_layers_is_no_laser() {
+    let (build, mut monitor) = (build(Story::Healthy, Mount::FillsPicture), monitor());
+    watch(&mut monitor, 30..=33, |layer| {
+        let mut frame = build.recoat(layer);
+        let corner = i64::from(frame.width() / 2) - 2;
+        imageops::replace(&mut frame, &Frame::from_pixel(4, 4, Luma([255])), corner, 398);
+        frame
+    });
+    assert_ne!(step(&mut monitor, 34, with_laser(&build.recoat(34), 0.5)).decision.state, State::Blind);
+}
+
+#[test]
 fn rule_19_melted_parts_are_no_fault_of_sight_but_a_dark_or_moved_bed_is() {
     let (build, mut monitor) = (build(Story::Healthy, Mount::BesideRecoater), monitor());
     watch(&mut monitor, 30..=35, |layer| build.recoat(layer));
