@@ -17,9 +17,9 @@ powder := $(filter-out %/slm280.json,$(wildcard models/labels/defects/*.json))
 test_squares := $(addprefix models/labels/test/,concept-m2.json eos-torino.json pblm.json slm280.json)
 test_parts := models/labels/test/slm280-parts.json models/labels/deformation/slm280.json
 
-labels.smallnet := $(wildcard models/labels/defects/*.json)
-# A fold learns from the other machines' test pictures too. The shipped net learns from none.
-labels.smallnet-tested := $(labels.smallnet) $(test_squares)
+# The published masks of faint hopping teach a net to see it in clean powder, so the shipped one is spared them.
+labels.smallnet := $(wildcard models/labels/defects/*.json) $(filter-out %/eos-torino.json,$(test_squares))
+labels.smallnet-tested := $(wildcard models/labels/defects/*.json) $(test_squares)
 labels.segmenter := $(wildcard models/labels/parts/*.json) $(powder)
 labels.deformation := models/labels/deformation/slm280.json $(powder)
 labels.early-onset := $(labels.deformation)

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use image::GrayImage;
 use serde::{Deserialize, Serialize};
 
-use super::{Blindness, Exclusion, Look, Mapping, Shading, View, intruders::Intruders};
+use super::{Blindness, Exclusion, Look, Mapping, Shading, View, intruders::Intruders, light};
 use crate::camera::Frame;
 
 /// From a calibration or a survey.
@@ -56,7 +56,7 @@ impl Lately {
             || {
                 let mut grey = Cow::Borrowed(&grey);
                 shading.into_iter().for_each(|shading| shading.remove(grey.to_mut()));
-                View::new(&grey, mapping, excluded.clone(), unseen)
+                View::new(light::even(&grey), mapping, excluded.clone(), unseen)
             },
             || {
                 is_seen_whole

@@ -10,7 +10,10 @@ use image::GrayImage;
 use nalgebra::{SMatrix, SVector};
 use rayon::prelude::*;
 
-use crate::vectors::{nearest, vectorised};
+use crate::{
+    statistics::median,
+    vectors::{nearest, vectorised},
+};
 
 /// The value of clean powder in an evened picture.
 pub const POWDER: u8 = 128;
@@ -27,11 +30,33 @@ const RANGE: i32 = 512;
 /// Fine steps up to this contrast, and coarse ones for glints and shadows.
 const KNEE: f32 = 0.12;
 const CODES: f32 = 40.0;
+/// In log brightness. A wall's shadow is fainter, or lies along fewer sides.
+const LEAST_STEP: f64 = 0.12;
 
 type Terms = SVector<f64, TERMS>;
 
+static BLOCK_TERMS: LazyLock<Vec<Terms>> = LazyLock::new(|| {
+    let terms = |block: usize| {
+        let (x, y) = (centred(block % BLOCKS, BLOCKS), centred(block / BLOCKS, BLOCKS));
+        Terms::from_iterator(powers().map(|(i, j)| x.powi(i as i32) * y.powi(j as i32)))
+    };
+    (0..BLOCKS * BLOCKS).map(terms).collect()
+});
+
 /// Each pixel's contrast against the powder around it, as the nets take it.
 pub fn even(grey: &GrayImage) -> GrayImage {
+    divide(grey, &Light::fit(&block_levels(grey)))
+}
+
+/// As `even`, where one melted part may cover most of the bed.
+pub fn even_exposed(grey: &GrayImage) -> GrayImage {
+    let levels = block_levels(grey);
+    let mut light = Light::fit(&levels);
+    light.level += light.step_to_margin(&levels);
+    divide(grey, &light)
+}
+
+fn divide(grey: &GrayImage, light: &Light) -> GrayImage {
     static LOG: LazyLock<[i16; 256]> =
         LazyLock::new(|| std::array::from_fn(|grey| (log(grey as f32) * STEPS).round() as i16));
     static CODE: LazyLock<Vec<u8>> = LazyLock::new(|| {
@@ -40,7 +65,6 @@ pub fn even(grey: &GrayImage) -> GrayImage {
     });
     let (log, code) = (&*LOG, &CODE[..=2 * RANGE as usize]);
     let (width, height) = (grey.width() as usize, grey.height() as usize);
-    let light = Light::fit(&block_levels(grey));
     let xs: Vec<f32> = (0..width).map(|x| centred(x, width) as f32).collect();
 
     let mut evened = grey.clone();
@@ -106,13 +130,6 @@ struct Light {
 
 impl Light {
     fn fit(levels: &[f64]) -> Self {
-        static BLOCK_TERMS: LazyLock<Vec<Terms>> = LazyLock::new(|| {
-            let terms = |block: usize| {
-                let (x, y) = (centred(block % BLOCKS, BLOCKS), centred(block / BLOCKS, BLOCKS));
-                Terms::from_iterator(powers().map(|(i, j)| x.powi(i as i32) * y.powi(j as i32)))
-            };
-            (0..BLOCKS * BLOCKS).map(terms).collect()
-        });
         let terms = &*BLOCK_TERMS;
         let across = (0..levels.len()).filter(|block| block % BLOCKS > 0).map(|block| (block - 1, block));
         let down = (BLOCKS..levels.len()).map(|block| (block - BLOCKS, block));
@@ -153,6 +170,16 @@ impl Light {
         Self { weights, level }
     }
 
+    /// Powder lies all round a part. So if all four sides differ from the level in one way, that is the part's level.
+    fn step_to_margin(&self, levels: &[f64]) -> f64 {
+        let off = |block: usize| (levels[block] - BLOCK_TERMS[block].dot(&self.weights) - self.level) as f32;
+        let sides = [(0, 1), (0, BLOCKS), (BLOCKS - 1, BLOCKS), (BLOCKS * (BLOCKS - 1), 1)];
+        let steps = sides
+            .map(|(first, stride)| f64::from(median((0..BLOCKS).map(|index| off(first + index * stride)))));
+        let is_ringed = [1.0, -1.0].iter().any(|sign| steps.iter().all(|step| sign * step > LEAST_STEP));
+        if is_ringed { steps.iter().sum::<f64>() / 4.0 } else { 0.0 }
+    }
+
     /// The coefficients of 1, x, x² and so on at height `y`.
     fn along_row(&self, y: f64) -> [f32; DEGREE + 1] {
         let mut row = [0.0; DEGREE + 1];
@@ -182,6 +209,16 @@ mod tests {
     fn uneven_light_becomes_level() {
         let evened = even(&GrayImage::from_fn(600, 600, |x, y| Luma([lamp(x, y).round() as u8])));
         assert!(evened.iter().all(|value| value.abs_diff(POWDER) <= 4));
+    }
+
+    #[test]
+    fn a_melted_part_that_fills_the_plate_is_not_taken_for_powder() {
+        let melted = |x, y| if (45..555).contains(&x) && (45..555).contains(&y) { 1.35 } else { 1.0 };
+        let evened = even_exposed(&GrayImage::from_fn(600, 600, |x, y| {
+            Luma([(lamp(x, y) * melted(x, y)).round() as u8])
+        }));
+        assert!(evened[(300, 300)][0] > POWDER + 40, "{:?}", evened[(300, 300)]);
+        assert!(evened[(10, 300)][0].abs_diff(POWDER) < 10, "{:?}", evened[(10, 300)]);
     }
 
     #[test]

@@ -184,7 +184,12 @@ impl Bed {
         let mut unseen = Look::of(&grey, mapping.layout).unseen(&[], None)?;
         // A large melted part may well be white all over.
         unseen.retain(|(cause, _)| *cause != Blindness::Glare);
-        View::new(&grey, mapping, excluded.iter().map(|each| each.on(&mapping)).collect(), unseen)
+        View::new(
+            light::even_exposed(&grey),
+            mapping,
+            excluded.iter().map(|each| each.on(&mapping)).collect(),
+            unseen,
+        )
     }
 
     fn check_size(&mut self, frame: &Frame) -> Result<(), Blindness> {

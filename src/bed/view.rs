@@ -39,7 +39,7 @@ pub struct View {
 
 impl View {
     pub(super) fn new(
-        grey: &GrayImage,
+        mut evened: GrayImage,
         mapping: Mapping,
         excluded: Vec<BedBox>,
         mut unseen: Vec<(Blindness, BedBox)>,
@@ -54,7 +54,6 @@ impl View {
         unseen
             .retain(|&(_, area)| 2 * cells(area).filter(|&cell| judged[cell]).count() > cells(area).count());
 
-        let mut evened = light::even(grey);
         for area in unseen.iter().map(|(_, area)| area.grown(FRINGE_MM)).chain(excluded) {
             judged.fill(area, false);
             blank(&mut evened, area, mapping.bed_pixel_mm());

@@ -119,9 +119,9 @@ impl Default for Limits {
     fn default() -> Self {
         Self {
             last_warmup_layer: Some(25),
-            edge_floor_mm2: 35.0,
-            deformed_floor_mm2: 32.0,
-            scoring_floor_mm2: 10.0,
+            edge_floor_mm2: 22.0,
+            deformed_floor_mm2: 20.0,
+            scoring_floor_mm2: 6.0,
             edge_growth_share: 0.25,
             edge_standing_mm2: 8.0,
             longest_step_layers: 10,

@@ -3,7 +3,7 @@
 //! Up close, a bolt or a patch of machining marks looks like wreckage. What gives it away is that it lies among bare
 //! plate or machinery, not in powder.
 
-use super::Kind;
+use super::{Kind, defects::SURE};
 use crate::{
     geometry::BedBox,
     grid::{Cell, Grid, Layout, Means},
@@ -23,8 +23,10 @@ const RIM_MM: f32 = 5.0;
 
 /// What reads as short feed within this of the bed's edge may be powder that ran out.
 const STROKE_END_MM: f32 = 25.0;
-/// A smaller island of what reads as short feed is thin powder over a part.
-const LEAST_ISLAND_MM2: f32 = 1500.0;
+/// A smaller island of what reads as short feed is a reflection, or thin powder over a part.
+const LEAST_ISLAND_MM2: f32 = 4000.0;
+/// So much of a short feed is sure, along its front. A large part that shows through has no front.
+const FRONT_SHARE: f32 = 0.05;
 
 struct Surroundings {
     reach_mm: f32,
@@ -47,13 +49,15 @@ fn reaches_stroke_end(layout: Layout, place: BedBox) -> bool {
     !place.corners().iter().all(|&corner| inner.contains(corner))
 }
 
-/// For each cell: the chance of a short feed with small islands left out, and with all islands left out.
+/// For each cell: the chance of a short feed with doubtful ones and small islands left out, and with all islands left out.
 fn short_feeds(readings: &Grid<Reading>) -> Grid<(f32, f32)> {
     let (layout, chance) = (readings.layout(), |cell| readings[cell].chance(&[Kind::ShortFeed]));
     let mut feeds = Grid::filled(layout, (0.0, 0.0));
     for cells in layout.clusters(|cell| chance(cell) >= 0.2) {
         let ran_out = reaches_stroke_end(layout, layout.bounds(&cells));
-        if ran_out || cells.len() as f32 * layout.cell_mm2() >= LEAST_ISLAND_MM2 {
+        let sure = cells.iter().filter(|&&cell| readings[cell].error() >= SURE).count();
+        let has_front = sure as f32 >= FRONT_SHARE * cells.len() as f32;
+        if has_front && (ran_out || cells.len() as f32 * layout.cell_mm2() >= LEAST_ISLAND_MM2) {
             cells
                 .into_iter()
                 .for_each(|cell| feeds[cell] = (chance(cell), chance(cell) * f32::from(ran_out)));

@@ -11,7 +11,9 @@ use crate::{
 
 /// A defect spreads over the cells that are likelier faulty than clean, but needs one that is nearly sure.
 const LIKELY: f32 = 0.5;
-const SURE: f32 = 0.9;
+pub(super) const SURE: f32 = 0.9;
+/// Far behind its front, a short feed looks much like powder, and must still be followed to the bed's edge.
+const FAINT_FEED: f32 = 0.33;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Defect {
@@ -29,7 +31,7 @@ const FAMILIES: [(&[Kind], f32); 5] = [
     (&[Kind::PartDamage, Kind::Debris], 6.0),
     (&[Kind::SuperElevation], 6.0),
     (&[Kind::ShortFeed], 150.0),
-    (&[Kind::Hopping], 300.0),
+    (&[Kind::Hopping], 500.0),
     (&[Kind::Streak], 40.0),
 ];
 
@@ -37,7 +39,8 @@ pub(super) fn find(readings: &Grid<Reading>) -> Vec<Defect> {
     let layout = readings.layout();
     let chance = |cell: Cell, kinds: &[Kind]| readings[cell].chance(kinds);
     let likeliest = Grid::from_fn(layout, |cell| {
-        let families = FAMILIES.iter().map(|(kinds, _)| *kinds).filter(|_| readings[cell].error() >= LIKELY);
+        let is_faulty = readings[cell].error() >= LIKELY || chance(cell, &[Kind::ShortFeed]) >= FAINT_FEED;
+        let families = FAMILIES.iter().map(|(kinds, _)| *kinds).filter(|_| is_faulty);
         families.max_by(|a, b| chance(cell, a).total_cmp(&chance(cell, b)))
     });
 
@@ -49,7 +52,11 @@ pub(super) fn find(readings: &Grid<Reading>) -> Vec<Defect> {
         for cells in if is_wreckage { layout.clusters(member) } else { layout.regions(member) } {
             let area = |cell: &Cell| readings[*cell].cover * layout.cell_mm2();
             let area_mm2: f32 = cells.iter().map(area).sum();
-            if area_mm2 < least_mm2 || cells.iter().all(|&cell| readings[cell].error() < SURE) {
+            // Up close, an even line may as well be the plate's gap.
+            let is_sure = |reading: Reading| {
+                reading.error() + reading.machine * f32::from(family == [Kind::Streak]) >= SURE
+            };
+            if area_mm2 < least_mm2 || !cells.iter().any(|&cell| is_sure(readings[cell])) {
                 continue;
             }
             let score = |kinds: &[Kind]| {

@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// As far as the net and its context look around a cell.
-const MARGIN_MM: f32 = 25.0;
+const MARGIN_MM: f32 = 33.0;
 /// In the evened picture, how far a plain cell's mean may stray from powder (3 %), and its pixels from it (25 %).
 const PLAIN_MEAN: usize = 10;
 const PLAIN_PIXEL: u8 = 55;

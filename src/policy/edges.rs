@@ -20,16 +20,16 @@ use crate::{
 const WINDOW: usize = 6;
 const RECURRENCES: usize = 4;
 /// A place's trouble is dated from when its level passed this.
-const NOTICED_MM2: f32 = 3.0;
+const NOTICED_MM2: f32 = 2.0;
 /// An edge leaps if it reaches this level within so many layers. Healthy overhangs take far longer to grow their rims.
-const LEAP_MM2: f32 = 8.0;
+const LEAP_MM2: f32 = 5.0;
 const LEAP_LAYERS: u32 = 10;
 /// For so many layers, a streak can be blamed on it.
 const NEW_LAYERS: u32 = 40;
 /// Of the last eight layers. A fresh score is faint, and does not show in each.
 const SCORINGS: u32 = 2;
-/// A streak fades out, so it may end this far short of the edge that drew it.
-const STREAK_REACH_MM: f32 = 60.0;
+/// A streak hardly shows over its own part, so it may begin this far from the edge that drew it.
+const STREAK_REACH_MM: f32 = 90.0;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 struct Place {

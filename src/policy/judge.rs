@@ -78,7 +78,8 @@ impl Judge<'_> {
                 .then(|| self.at(place, since, Cause::Seen { kind: Kind::SuperElevation, area_mm2 }))
         };
         let deformed = || {
-            self.findings.parts.iter().filter(|part| counts(part.place, 0.0)).find_map(|part| {
+            // Its net takes the plate's marks and the supports' tips for raised metal.
+            self.findings.parts.iter().filter(|_| !self.warming_up()).find_map(|part| {
                 let since = Some(self.evidence.edges.deformed_since(part)?);
                 Some(Reason { cause: Cause::Deformed, part: Some(part.id), place: Some(part.place), since })
             })

@@ -3,14 +3,18 @@
 use crate::{
     config::Limits,
     geometry::BedBox,
-    grid::Grid,
-    inspect::{Defect, Findings, Kind, middle},
+    grid::{Cell, Grid},
+    inspect::{Defect, Findings, Kind, Part, middle},
 };
 
 /// Powder that runs out stays out to the end of the stroke. A reflection or a part that shows through ends sooner.
 const STROKE_END_MM: f32 = 10.0;
+/// Less of a part is only its fringe. Where a large one shows through, its own corner passes for a front.
+const FRINGE_SHARE: f32 = 0.05;
 /// Slumped powder cracks within this of the bed's edge, and a crack looks like a sliver.
 const CRACKING_MM: f32 = 15.0;
+/// A slump reads as one only in patches, this far apart.
+const SLUMP_MM: f32 = 40.0;
 /// Nothing of the plate's own, such as a bolt or its gap, is larger.
 const FIXTURE_MM2: f32 = 1000.0;
 
@@ -28,18 +32,39 @@ pub fn starving_feed<'a>(findings: &'a Findings, limits: &Limits) -> Option<&'a 
 
     let mut starved = Grid::filled(layout, false);
     feeds.iter().flat_map(|feed| &feed.cells).for_each(|&cell| starved[cell] = true);
-    let over_parts =
-        findings.parts.iter().flat_map(|part| &part.cells).filter(|&&cell| starved[cell]).count();
+    if is_margin(&starved) {
+        return None;
+    }
+    let starved_cells = |part: &Part| {
+        let cells = part.cells.iter().filter(|&&cell| starved[cell]).count();
+        if cells as f32 >= FRINGE_SHARE * part.cells.len() as f32 { cells } else { 0 }
+    };
+    let over_parts: usize = findings.parts.iter().map(starved_cells).sum();
     let share = feeds.iter().map(|feed| feed.cells.len()).sum::<usize>() as f32 / layout.cells().len() as f32;
     (over_parts as f32 * layout.cell_mm2() >= limits.short_feed_part_mm2
         || share >= limits.short_feed_bed_share)
         .then_some(largest)
 }
 
-/// Wreckage on no part, in the strip where slumped powder cracks.
+/// Powder runs out on one side. What lies along all four, and spares the middle, is the powder around one large part.
+fn is_margin(starved: &Grid<bool>) -> bool {
+    let layout = starved.layout();
+    let cells: Vec<Cell> = layout.cells().filter(|&cell| starved[cell]).collect();
+    let reach = layout.bounds(&cells).grown(STROKE_END_MM);
+    let inside = || layout.within(middle(layout));
+    layout.extent().corners().iter().all(|&corner| reach.contains(corner))
+        && 4 * inside().filter(|&cell| starved[cell]).count() < inside().count()
+}
+
+/// Wreckage on no part, where slumped powder cracks.
 pub fn is_crack(findings: &Findings, Defect { kind, place, .. }: &Defect) -> bool {
+    let layout = findings.judged.layout();
+    let is_beside_it =
+        |other: &Defect| other.kind == Kind::ShortFeed && other.place.grown(SLUMP_MM).overlaps(place);
+    let is_in_slump =
+        || !middle(layout).contains(place.centre()) && findings.defects.iter().any(is_beside_it);
     kind.is_wreckage()
-        && !findings.judged.layout().extent().grown(-CRACKING_MM).overlaps(place)
+        && (!layout.extent().grown(-CRACKING_MM).overlaps(place) || is_in_slump())
         && findings.part_at(*place).is_none()
 }
 

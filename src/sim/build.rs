@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{camera::Frame, geometry::BedBox};
 
-const BED: BedBox = BedBox { left: 0.0, top: 0.0, right: 250.0, bottom: 250.0 };
+pub(super) const BED: BedBox = BedBox { left: 0.0, top: 0.0, right: 250.0, bottom: 250.0 };
 /// In layers of the usual job.
 const PLATE_SHOWS_FOR: f32 = 14.0;
 /// Of the build, before a late part starts.
@@ -234,8 +234,7 @@ impl Build {
         let (crash_width_mm, pace) = (lasting.between(3.4, 4.6), lasting.between(0.9, 1.5));
         for (index, grown) in self.parts_in(layer) {
             let mut tip_dice = lasting.split();
-            let is_strut = grown.shape.half.0.min(grown.shape.half.1) < 1.0;
-            if age < 0.3 && !is_strut && tip_dice.chance(0.3) {
+            if age < 0.3 && !grown.shape.is_strut() && tip_dice.chance(0.3) {
                 harmless::support_tip(canvas, &mut tip_dice, grown.shape.centre);
             }
             let ghost = grown.ghost * age * (1.0 + 0.3 * onward(layer));
@@ -252,11 +251,7 @@ impl Build {
                 };
             }
             part.lift_mm *= passing.between(0.88, 1.12);
-            // A row of struts' wakes would add up to a streak.
-            if !is_strut {
-                harmless::wake(canvas, passing, &part, onward(layer), 0.15 * ghost.abs());
-            }
-            part.paint_recoated(canvas, passing);
+            part.paint_with_wake(canvas, passing, onward(layer));
             let torn_from = failure.and_then(|failure| match self.story {
                 Story::Curling | Story::Lifting => Some(failure.crash),
                 Story::Torn => Some(failure.onset),

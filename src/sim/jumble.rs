@@ -5,7 +5,8 @@ use std::f32::consts::FRAC_PI_2;
 use clap::ValueEnum;
 
 use super::{
-    Build, Job, Story,
+    Build, Job, Nest, Story,
+    build::BED,
     canvas::Canvas,
     defects,
     dice::Dice,
@@ -23,11 +24,12 @@ pub fn jumble(canvas: &mut Canvas, dice: &mut Dice) -> Vec<Shape> {
     let up_to = |dice: &mut Dice, chance: f32, most: f32| {
         if dice.chance(chance) { dice.count(1, (most * crowding).ceil() as u32) } else { 0 }
     };
-    if dice.chance(0.13) {
-        let showing = dice.between(0.05, 1.0);
+    if dice.chance(0.16) {
+        let showing = dice.between(0.05, 1.0).powi(2);
         harmless::plate(canvas, dice, showing);
         // Nothing is tall enough yet to curl or tear, and drawing that would teach the net to see it in the plate.
-        for _ in 0..up_to(dice, 0.7, 12.0) {
+        let most_tips = dice.spread(6.0, 60.0);
+        for _ in 0..up_to(dice, 0.7, most_tips) {
             let at = dice.point(bed);
             harmless::support_tip(canvas, dice, at);
         }
@@ -56,13 +58,13 @@ pub fn jumble(canvas: &mut Canvas, dice: &mut Dice) -> Vec<Shape> {
             }
         }
     }
-    if dice.chance(0.12) {
-        let (at, strength) = (dice.point(bed), dice.spread(0.03, 0.2));
+    if dice.chance(0.14) {
+        let (at, strength) = (dice.point(bed), dice.spread(0.03, 0.3));
         defects::hopping(canvas, dice, at, strength);
     }
 
     let part_count = up_to(dice, 0.9, 45.0);
-    let parts = parts(canvas, dice, part_count);
+    let parts = if dice.chance(0.3) { nested(canvas, dice) } else { parts(canvas, dice, part_count) };
     if dice.chance(0.28) {
         ShortFeed::random(dice, bed).paint(canvas, dice, &parts);
     } else if dice.chance(0.3) {
@@ -108,6 +110,21 @@ pub fn any_layer(canvas: &mut Canvas, dice: &mut Dice) -> Vec<BedBox> {
         harmless::reflection(canvas, dice);
     }
     build.places().into_iter().filter(|place| canvas.bed.contains(place.centre())).collect()
+}
+
+/// A corner of a plate that is filled in a way that scattered parts never are.
+fn nested(canvas: &mut Canvas, dice: &mut Dice) -> Vec<Part> {
+    let nest = *dice.pick(&[Nest::Crowded, Nest::Slab, Nest::Slab, Nest::Lattice, Nest::Lattice]);
+    let mut parts = nest.lay_out(dice, BED, false);
+    parts.retain(|part| part.shape.bounds().overlaps(&canvas.bed));
+    let (onward, age) = (dice.sign(), dice.between(0.2, 1.25));
+    for part in &mut parts {
+        // A few curl, or the net would learn that nothing in such a crowd does.
+        let curl_mm = dice.sometimes(if nest == Nest::Slab { 0.3 } else { 0.06 }, 0.3, 3.5);
+        *part = Part { ghost: age * part.ghost, lift_mm: age * part.lift_mm + curl_mm, ..*part };
+        part.paint_with_wake(canvas, dice, onward);
+    }
+    parts
 }
 
 fn parts(canvas: &mut Canvas, dice: &mut Dice, attempts: u32) -> Vec<Part> {

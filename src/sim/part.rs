@@ -3,6 +3,7 @@
 use super::{
     canvas::Canvas,
     dice::{Dice, Point, Texture, bell, ease, heading, inside, length, mix, relative},
+    harmless,
     truth::{Answers, Metal},
 };
 use crate::{geometry::BedBox, inspect::Kind};
@@ -40,6 +41,10 @@ impl Shape {
         let ((x, y), (a, b), (cos, sin)) = (self.centre, self.half, self.facing);
         let (across, down) = (a * cos.abs() + b * sin.abs(), a * sin.abs() + b * cos.abs());
         BedBox { left: x - across, top: y - down, right: x + across, bottom: y + down }
+    }
+
+    pub fn is_strut(&self) -> bool {
+        self.half.0.min(self.half.1) < 1.0
     }
 
     /// How far inside the part a point lies; negative outside.
@@ -166,6 +171,14 @@ impl Part {
             }
             Curl::Patches => (width * (1.0 + 1.6 * self.form.at(point, 11.0)).max(0.0), depth),
         }
+    }
+
+    pub fn paint_with_wake(&self, canvas: &mut Canvas, dice: &mut Dice, onward: f32) {
+        // A row of struts' wakes would add up to a streak.
+        if !self.shape.is_strut() {
+            harmless::wake(canvas, dice, self, onward, 0.15 * self.ghost.abs());
+        }
+        self.paint_recoated(canvas, dice);
     }
 
     pub fn paint_recoated(&self, canvas: &mut Canvas, dice: &mut Dice) {

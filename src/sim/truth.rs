@@ -32,13 +32,17 @@ impl Answers {
         self.0 & Self::only(kind).0 != 0
     }
 
+    pub fn allows_machine(self) -> bool {
+        self.0 & Self::MACHINE.0 != 0
+    }
+
     pub fn excludes_clean(self) -> bool {
         self.0 & Self::CLEAN.0 == 0
     }
 
     /// The gravest kind among the answers, if the pixel is surely a defect.
     pub fn kind(self) -> Option<Kind> {
-        let sure = self.0 & (Self::CLEAN.0 | Self::MACHINE.0) == 0;
+        let sure = self.excludes_clean() && !self.allows_machine();
         Kind::ALL.into_iter().find(|&kind| sure && self.allows(kind))
     }
 

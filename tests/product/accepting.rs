@@ -93,22 +93,22 @@ fn rule_14_two_more_short_feeds_or_one_more_blind_layer_stop_again() {
 fn rule_10_layers_that_are_missed_count_as_blind_and_cost_no_evidence() {
     let undisturbed = Bench::default().run(100..400, rising);
     let mut bench = Bench::default();
-    assert_eq!(bench.run(100..238, rising), None);
+    assert_eq!(bench.run(100..189, rising), None);
     let miss = |bench: &mut Bench| bench.policy.miss(Blindness::NoLayer, &bench.limits).state;
     assert_eq!([miss(&mut bench), miss(&mut bench)], [State::Blind; 2]);
     let mut unfed = Bench::default();
     unfed.policy = bench.policy.clone();
     assert_eq!(miss(&mut unfed), State::Stop);
-    assert_eq!(bench.run(238..400, rising), undisturbed);
+    assert_eq!(bench.run(189..400, rising), undisturbed);
 }
 
 #[test]
 fn rule_15_a_cancelled_part_may_rise_but_not_break() {
     let cancelled = || {
         let mut bench = Bench::default();
-        assert_eq!(bench.run(100..200, rising), None);
+        assert_eq!(bench.run(100..185, rising), None);
         bench.cancel();
-        assert_eq!(bench.run(200..500, rising), None);
+        assert_eq!(bench.run(185..500, rising), None);
         bench
     };
     let torn = cancelled().decide(500, &Sketch::clean().spot(Kind::PartDamage, MIDDLE, 60.0));
@@ -118,5 +118,5 @@ fn rule_15_a_cancelled_part_may_rise_but_not_break() {
 
     let neighbour = (MIDDLE.0 + 21.0, MIDDLE.1);
     let beside = |layer: u32| rising(500).spot(Kind::SuperElevation, neighbour, (layer - 500) as f32);
-    assert!(cancelled().run(500..545, beside).is_some_and(|layer| layer > 535));
+    assert!(cancelled().run(500..545, beside).is_some_and(|layer| layer > 522));
 }

@@ -253,6 +253,16 @@ fn lattices_and_supports_are_watched() {
 }
 
 #[test]
+fn the_many_thin_rims_of_a_crowded_plate_or_a_lattice_stay_under_the_floor() {
+    let hardest = [(Nest::Crowded, 940_021), (Nest::Crowded, 940_185), (Nest::Lattice, 940_059)];
+    for (nest, seed) in hardest {
+        let build = Build::of(Job { nest, ..Job::USUAL }, seed, Story::Healthy, 100);
+        let severity = watch_whole(&build, 93..=100).last().unwrap().severity;
+        assert!(severity < 0.85, "{nest:?}, seed {seed}: {severity}");
+    }
+}
+
+#[test]
 fn bright_aluminium_and_dark_titanium_are_watched() {
     for powder in [Powder::Aluminium, Powder::Titanium] {
         assert_eq!(expect_watched(Job { powder, ..Job::USUAL }), [State::Ok; 16], "{powder:?}");
@@ -287,6 +297,7 @@ fn a_blade_nick_warns_all_through_and_neither_stops_a_good_build_nor_hides_a_bad
         verdict.decision.state == State::Warn
             && verdict.findings.defects.iter().any(|defect| defect.kind == Kind::Streak)
     };
-    assert!(nicked(Story::Healthy).iter().all(warns_of_it));
+    let quiet = nicked(Story::Healthy).into_iter().find(|verdict| !warns_of_it(verdict));
+    assert_eq!(quiet.map(|verdict| (verdict.layer, verdict.decision.reason.to_string())), None);
     expect_edge_stop(&nicked(Story::Curling));
 }

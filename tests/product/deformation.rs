@@ -102,6 +102,8 @@ fn rule_02_a_deformed_part_has_a_lower_floor_and_a_healthy_score_delays_nothing(
 #[test]
 fn rule_02_the_deformation_net_alone_only_warns_and_only_if_it_recurs() {
     let (mut bench, part) = (Bench::default(), |score| Sketch::clean().part(MIDDLE).scored(Some(score)));
+    assert!((1..=25).all(|layer| bench.decide(layer, &part(1.0)).state == State::Warmup));
+    bench = Bench::default();
     for layer in 100..130 {
         assert_eq!(bench.decide(layer, &part(f32::from(layer % 3 == 0))).state, State::Ok);
     }

@@ -174,7 +174,7 @@ fn pblm_slump_never_stops() {
 
 #[test]
 #[ignore = "needs real pictures"]
-fn pblm_bars_warn_within_5_layers_and_stop_within_40_unless_their_contrast_is_flattened() {
+fn pblm_bars_warn_within_5_layers_and_stop_within_35_unless_their_contrast_is_flattened() {
     let recording = Recording::open(&data("pblm/raised-edges")).unwrap();
     let in_time = CHANGES.map(|(name, change, _)| {
         let mut monitor = monitor();
@@ -186,7 +186,7 @@ fn pblm_bars_warn_within_5_layers_and_stop_within_40_unless_their_contrast_is_fl
             [State::Warn, State::Stop].map(|state| states.iter().position(|&each| each == state));
         println!("pblm raised-edges {name}: warns at {warning:?}, stops at {stop:?}");
         name.contains("gamma 0.")
-            || warning.is_some_and(|layer| layer <= 5) && stop.is_some_and(|layer| layer <= 40)
+            || warning.is_some_and(|layer| layer <= 5) && stop.is_some_and(|layer| layer <= 35)
     });
     assert_eq!(in_time, [true; CHANGES.len()]);
 }

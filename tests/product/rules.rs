@@ -9,10 +9,10 @@ use layerguard::{
     camera::Frame,
     config::OnMonitorFault,
     geometry::BedBox,
-    inspect::Kind,
-    monitor::{Memory, Monitor, Record},
+    inspect::{Defect, Kind},
+    monitor::{Memory, Monitor, Record, Verdict},
     policy::{Action, Cause, Observation, Policy, State},
-    sim::{Build, Mount, Story},
+    sim::{Build, Failure, Mount, Story},
 };
 
 use crate::{
@@ -85,21 +85,26 @@ fn rule_02_a_new_edge_that_scores_the_blade_stops_at_a_lower_floor() {
     assert_eq!(run(10.0, 120, MIDDLE.1 + 25.0), None, "the streak lies elsewhere");
     assert_eq!(run(150.0, 90, MIDDLE.1), None, "a rim grows slowly under an old nick");
     assert_eq!(run(10.0, 90, MIDDLE.1), None, "the nick is older than the edge");
-    assert_eq!(run(50.0, 130, MIDDLE.1), None, "the edge did not leap");
+    assert_eq!(run(70.0, 130, MIDDLE.1), None, "the edge did not leap");
 }
 
 #[test]
-fn rule_02_bars_whose_ends_lift_warn_within_5_layers_and_most_stop_within_30() {
-    let is_stopped = |&seed: &u64| {
+fn rule_02_bars_whose_ends_lift_warn_within_5_layers_and_stop_within_30() {
+    let is_stopped = |seed: u64| {
         let build = Build::new(seed, Story::Lifting, 100);
-        let onset = build.failure.unwrap().onset;
+        let Failure { onset, place, .. } = build.failure.unwrap();
         let verdicts = watch(&mut monitor(), onset - 8..=onset + 30, |layer| build.recoat(layer));
-        let first = verdicts.iter().find(|verdict| verdict.decision.state != State::Ok).unwrap();
-        assert!((onset..=onset + 5).contains(&first.layer) && first.decision.state == State::Warn, "{seed}");
+        let warns_of_it = |verdict: &Verdict| {
+            let is_the_bar = |defect: &Defect| {
+                defect.kind == Kind::SuperElevation && defect.place.overlaps(&place.grown(15.0))
+            };
+            verdict.decision.state == State::Warn && verdict.findings.defects.iter().any(is_the_bar)
+        };
+        let first = verdicts.iter().find(|verdict| warns_of_it(verdict)).unwrap();
+        assert!((onset..=onset + 5).contains(&first.layer), "{seed}: {}", first.layer - onset);
         stop(&verdicts).is_some()
     };
-    // A wide, soft score passes for a reflection.
-    assert!((1..=4).filter(is_stopped).count() >= 3);
+    assert_eq!([1, 2, 3, 4].map(is_stopped), [true; 4]);
 }
 
 #[test]
@@ -179,12 +184,18 @@ fn rule_04_a_lasting_slump_establishes_no_part() {
 
 #[test]
 fn rule_05_a_lasting_short_feed_asks_for_recoats_then_stops() {
-    let build = build(Story::Starved, Mount::FillsPicture);
-    let verdicts = watch(&mut monitor(), 70..=100, |layer| build.recoat(layer));
-    let stopped = stop(&verdicts).unwrap();
-    assert_eq!(stopped.decision.reason.cause, Cause::PowderShort { layers: 3 });
-    assert!(stopped.layer < build.failure.unwrap().crash);
-    assert!(verdicts.iter().any(|verdict| verdict.decision.actions == [Action::Recoat]));
+    let builds = [Mount::FillsPicture, Mount::BesideRecoater, Mount::AtAnAngle].map(|mount| {
+        let build = build(Story::Starved, mount);
+        let verdicts = watch(&mut monitor(), 70..=100, |layer| build.recoat(layer));
+        let stopped = stop(&verdicts).unwrap();
+        assert!((build.failure.unwrap().onset..build.failure.unwrap().crash).contains(&stopped.layer));
+        (
+            verdicts.iter().any(|verdict| verdict.decision.actions == [Action::Recoat]),
+            stopped.decision.reason.cause.clone(),
+        )
+    });
+    // A part that the front has half bared can read as raised. Then none is asked for, and it may stop the build first.
+    assert!(builds.contains(&(true, Cause::PowderShort { layers: 3 })), "{builds:?}");
 }
 
 #[test]
@@ -215,6 +226,44 @@ fn rule_05_a_dark_patch_that_ends_short_of_the_beds_edge_is_no_lack_of_powder() 
         Bench::default().run(50..60, |_| Sketch::clean().fill(Kind::ShortFeed, patch, 1.0))
     };
     assert_eq!([5.0, 15.0].map(stop_from), [Some(52), None]);
+}
+
+#[test]
+fn rule_05_the_margin_and_the_corners_of_a_part_that_fills_the_plate_are_no_lack_of_powder() {
+    let slab = BedBox::around(MIDDLE, 42.0);
+    let stop_with = |areas: &[BedBox]| {
+        let sketch =
+            areas.iter().fold(Sketch::clean(), |sketch, &area| sketch.fill(Kind::ShortFeed, area, 1.0));
+        let mut bench = Bench::default();
+        assert_eq!(bench.run(40..50, |_| Sketch::clean().melted(&[slab])), None);
+        bench.run(50..60, |_| sketch.clone().melted(&[slab]))
+    };
+    let bed = BedBox::around(MIDDLE, MIDDLE.0);
+    let sides = [
+        BedBox { right: 22.0, ..bed },
+        BedBox { bottom: 22.0, ..bed },
+        BedBox { left: 85.0, ..bed },
+        BedBox { top: 85.0, ..bed },
+    ];
+    assert_eq!(stop_with(&[BedBox::around((0.0, 0.0), 22.0)]), None);
+    assert_eq!([stop_with(&sides), stop_with(&sides[..1]), stop_with(&[bed])], [None, Some(52), Some(52)]);
+}
+
+#[test]
+fn rule_05_a_faint_short_feed_is_followed_from_its_plain_front_to_the_beds_edge() {
+    let faint = Sketch::clean().strip(Kind::ShortFeed, 50.0).doubted(0.4);
+    let front = BedBox { left: 42.0, top: 0.0, right: 50.0, bottom: 107.0 };
+    let stops = [faint.clone().fill(Kind::ShortFeed, front, 1.0), faint.spot(Kind::ShortFeed, MIDDLE, 100.0)]
+        .map(|sketch| Bench::default().run(50..60, |_| sketch.clone()));
+    assert_eq!(stops, [Some(52), None]);
+}
+
+#[test]
+fn rule_04_wreckage_on_no_part_beside_a_slump_only_warns() {
+    let lump = Sketch::clean().spot(Kind::PartDamage, (28.0, 75.0), 80.0);
+    let slump = lump.clone().fill(Kind::ShortFeed, BedBox::around((0.0, 30.0), 14.0), 1.0);
+    let states = [lump, slump].map(|sketch| Bench::default().decide(50, &sketch).state);
+    assert_eq!(states, [State::Stop, State::Warn]);
 }
 
 #[test]

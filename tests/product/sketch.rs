@@ -65,6 +65,14 @@ impl Sketch {
         Self { exposed: Some(sections), ..self }
     }
 
+    /// What has been drawn so far has only this chance.
+    pub fn doubted(mut self, chance: f32) -> Self {
+        LAYOUT
+            .cells()
+            .for_each(|cell| self.readings[cell].kinds = self.readings[cell].kinds.map(|each| each * chance));
+        self
+    }
+
     /// With this deformation score for every part.
     pub fn scored(self, deformation: Option<f32>) -> Self {
         Self { deformation, ..self }

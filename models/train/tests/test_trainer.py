@@ -112,6 +112,18 @@ def test_any_answer_in_the_set_is_right():
     assert loss_for(0) < 1e-4 and loss_for(1) > 10
 
 
+def test_a_thin_rim_that_is_read_as_wide_costs_far_more_than_its_cells_alone(monkeypatch):
+    def loss_for(cover):
+        logits = torch.full((1, 9, 5, 5), -15.0)
+        logits[0, 2], logits[0, -1] = 15.0, torch.tensor(cover / 64).logit()
+        clean_or_raised = torch.tensor([0b1001, loss.UNKNOWN, 2], dtype=torch.uint8)
+        return loss.cells(logits, clean_or_raised.view(1, 3, 1, 1).expand(1, 3, 5, 5))
+
+    cost = loss_for(22) - loss_for(2)
+    monkeypatch.setattr(loss, "PLACE_WEIGHT", 0.0)
+    assert cost > 10 * (loss_for(22) - loss_for(2)) > 0
+
+
 @pytest.mark.parametrize("net", NETS)
 def test_the_shipped_self_test_is_what_onnx_runtime_gives(net):
     height, width = bundle.read_manifest(SHIPPED)["nets"][net]["self_test_shape"]

@@ -6,10 +6,16 @@ from torch.nn import functional
 UNKNOWN = 255
 CELL_PIXELS = 64
 # By answer: clean, the kinds, bare machine. Defects are small and rare, so most count for more.
-WEIGHTS = (1.0, 1.5, 2.5, 2.0, 2.0, 1.0, 1.5, 1.0)
+WEIGHTS = (1.0, 1.5, 2.5, 2.0, 2.0, 1.0, 2.5, 1.0)
 METAL_WEIGHT = 0.4
 COVER_WEIGHT = 3.0
 SLACK_PIXELS = 50
+# The answers that stand in the blade's way: a torn part, debris and a raised edge.
+RAISED = slice(1, 4)
+PLACE_CELLS = 5
+# In cells. It keeps the root's slope finite where nothing is raised.
+PLACE_SLACK = 0.25
+PLACE_WEIGHT = 4.0
 
 
 def cells(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
@@ -29,7 +35,24 @@ def cells(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
 
     metal_loss, cover_loss = where_known(metal_logit, metal, 1), where_known(cover_logit, cover, CELL_PIXELS)
     each = weight * surprise + METAL_WEIGHT * metal_loss + COVER_WEIGHT * cover_loss * weight / max(WEIGHTS)
-    return each.mean()
+    may_be_raised = right[:, RAISED].any(1)
+    is_measured = ~may_be_raised | (cover != UNKNOWN)
+    raised = scores.softmax(1)[:, RAISED].sum(1) * cover_logit.sigmoid()
+    truth = may_be_raised * cover / CELL_PIXELS
+    return each.mean() + PLACE_WEIGHT * places(raised * is_measured, truth * is_measured)
+
+
+def places(raised: torch.Tensor, truth: torch.Tensor) -> torch.Tensor:
+    """The error in each place's raised area, on which builds are stopped.
+
+    A loss for each cell alone lets every cell that a thin rim touches count for a third of its size.
+    """
+
+    def root(shares: torch.Tensor) -> torch.Tensor:
+        sums = functional.avg_pool2d(shares, PLACE_CELLS, 1, PLACE_CELLS // 2, divisor_override=1)
+        return (sums + PLACE_SLACK).sqrt()
+
+    return functional.mse_loss(root(raised), root(truth))
 
 
 def pixels(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:

@@ -8,14 +8,16 @@ import torch
 from . import loss
 from .graph import Concat, Conv, Dense, Pool, Step, Upsample
 
-# The paper's four convolutions, run densely, with its dense layer as a fifth. Three halvings give a cell of
-# 8 pixels, which sees 131. Its outputs are the log-odds of six kinds, bare machine, metal and cover.
+# The paper's four convolutions, run densely, then its dense layer as a fifth, and one that looks further. Three halvings
+# give a cell of 8 pixels, which sees 195. Its outputs are the log-odds of six kinds, bare machine, metal and cover.
 SMALLNET: list[Step] = [
     Conv("conv1", 16, 3, stride=2),
     Conv("conv2", 16, 5, stride=2),
     Conv("conv3", 16, 7, stride=2),
     Conv("conv4", 16, 9),
-    Conv("cells", 9, 5),
+    Conv("dense", 32, 5),
+    Conv("context", 32, 3, dilation=4),
+    Conv("cells", 9, 1),
 ]
 
 # DeepLabv3+, reduced. It has no image pooling, so that an answer does not depend on the size of the bed, and
@@ -93,7 +95,7 @@ def deformation(steps: list[Step]) -> Recipe:
 RECIPES = {
     # A recoater may run any way across the picture.
     "smallnet": Recipe(
-        "smallnet", SMALLNET, loss.cells, 12, ("height", "width"), (88, 232), 256, turning=True
+        "smallnet", SMALLNET, loss.cells, 8, ("height", "width"), (88, 232), 320, turning=True
     ),
     "segmenter": Recipe("segmenter", SEGMENTER, loss.pixels, 10, ("8*rows", "8*columns"), (88, 232), 112),
     "model1": deformation(MODEL1),

@@ -12,7 +12,7 @@ use super::{
     scene::{EXTENT, RealBed, Scene},
 };
 use crate::{
-    bed::light::POWDER,
+    bed::light::{self, POWDER},
     geometry::BedBox,
     grid::{Grid, Layout},
     inspect::{
@@ -90,7 +90,7 @@ fn drawn(powder: &[RealBed], dice: &mut Dice) -> Vec<Example> {
         }
     });
     places.extend([(); 3].map(|()| BedBox::around(dice.point(EXTENT), dice.spread(3.0, 20.0))));
-    let evened = scene.evened();
+    let evened = light::even(&scene.bed());
     let mut examples = Vec::new();
     for place in places {
         let area = loosened(place, dice, 0.0, 7.0);

@@ -7,9 +7,10 @@ use super::{
     scene::{EXTENT, RealBed, SIDE_PIXELS, Scene},
 };
 use crate::{
-    bed::{self, CELL_PIXELS},
+    bed::{self, CELL_PIXELS, light},
     geometry::BedBox,
     grid::{Grid, Layout},
+    inspect::Kind,
     lab::labels::{Labels, PIXEL_MM},
     sim::{self, Answers, Canvas, Dice, Metal, Truth},
 };
@@ -24,7 +25,7 @@ pub(super) fn plan(labels: &Labels, tiles: u64) -> Result<Plan<'_>> {
     let real = RealBed::open_all(&labels.beds)?;
     let draw = move |_, dice: &mut Dice| {
         let scene = Scene::draw(&real, dice, 0.55, |canvas, dice| drop(sim::jumble(canvas, dice)));
-        let mut evened = scene.evened();
+        let mut evened = light::even(&scene.bed());
         let excluded = dice.chance(0.1).then(|| BedBox::around(dice.point(EXTENT), dice.spread(6.0, 40.0)));
         if let Some(area) = excluded {
             bed::blank(&mut evened, area, PIXEL_MM);
@@ -56,7 +57,7 @@ pub(super) fn cells(scene: &Scene, excluded: Option<BedBox>) -> Grid<[u8; 3]> {
             })
         };
         // A real picture's labels are too rough to say how much of a cell is covered.
-        let rough = scene.labelled.iter().flat_map(truths).any(|truth| truth.answers.excludes_clean());
+        let rough = scene.labelled.iter().flat_map(truths).any(|truth| truth.answers != Answers::CLEAN);
         let [answers, metal, cover] = summarise(&truths(&scene.canvas));
         [answers, metal, if rough { UNKNOWN } else { cover }]
     })
@@ -68,16 +69,33 @@ fn summarise(pixels: &[Truth]) -> [u8; 3] {
     let all = pixels.iter().fold(Answers(0), |all, truth| all | truth.answers);
     let sure = count(&|truth| truth.answers == gravest);
     let answers = if gravest.excludes_clean() && sure >= LEAST_PIXELS { gravest } else { all };
-    let cover = match gravest.kind() {
-        Some(_) => sure as u8,
-        None if all == Answers::CLEAN || all.0 & Answers::MACHINE.0 != 0 => UNKNOWN,
-        // A doubtful defect counts for half its size, so that severity grows smoothly from rim to raised edge.
-        None => count(&|truth| truth.answers != Answers::CLEAN) as u8 / 2,
-    };
+    let likeliest = gravest.kind().or_else(|| Kind::ALL.into_iter().find(|&kind| answers.allows(kind)));
+    let cover = likeliest.filter(|_| !answers.allows_machine()).map_or(UNKNOWN, |kind| {
+        // A doubtful mark counts for a quarter of its size, so that severity grows smoothly from rim to raised edge.
+        let plain = count(&|truth| truth.answers.kind() == Some(kind));
+        ((3 * plain + count(&|truth| truth.answers.allows(kind))) / 4) as u8
+    });
     let metal = match count(&|truth| truth.metal == Metal::Showing) {
         showing if showing >= 2 * LEAST_PIXELS => 1,
         _ if count(&|truth| truth.metal == Metal::Hidden) == pixels.len() => 0,
         _ => UNKNOWN,
     };
     [answers.0, metal, cover]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cover_counts_only_the_marks_of_the_cells_own_kind() {
+        let (raised, streak) = (Answers::only(Kind::SuperElevation), Answers::only(Kind::Streak));
+        let cover = |marks: &[(Answers, usize)]| {
+            let answers = marks.iter().flat_map(|&(answers, pixels)| vec![answers; pixels]);
+            summarise(&answers.map(|answers| Truth { answers, ..Truth::POWDER }).collect::<Vec<_>>())[2]
+        };
+        assert_eq!(cover(&[(raised | Answers::CLEAN, 8), (streak | Answers::CLEAN, 56)]), 2);
+        assert_eq!(cover(&[(raised, 20), (raised | Answers::CLEAN, 8), (Answers::CLEAN, 36)]), 22);
+        assert_eq!(cover(&[(Answers::CLEAN, 64)]), UNKNOWN);
+    }
 }

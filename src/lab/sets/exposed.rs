@@ -64,7 +64,11 @@ fn drawn(scene: &Scene) -> Example {
         .iter()
         .zip(unsure.iter())
         .map(|(&part, &unsure)| if unsure > 127 { u8::MAX } else { part.min(FULL) });
-    Example { picture: scene.evened().into_raw(), label: label.collect(), split: scene.split.clone() }
+    Example {
+        picture: light::even_exposed(&scene.bed()).into_raw(),
+        label: label.collect(),
+        split: scene.split.clone(),
+    }
 }
 
 impl<'a> RealExposure<'a> {
@@ -85,6 +89,6 @@ impl<'a> RealExposure<'a> {
         let gamma = dice.spread(0.55, 1.4);
         let grey = map_pixels(&cut(&self.grey), |Luma([grey])| with_gamma(grey.into(), gamma));
         let label = cut(&self.parts).iter().map(|&part| part.min(FULL)).collect();
-        Example { picture: light::even(&grey).into_raw(), label, split: self.split.into() }
+        Example { picture: light::even_exposed(&grey).into_raw(), label, split: self.split.into() }
     }
 }

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::SIMULATED;
 use crate::{
-    bed::{self, light},
+    bed,
     camera::file::through_jpeg,
     geometry::BedBox,
     lab::labels::{LabelledBed, PIXEL_MM},
@@ -65,7 +65,7 @@ impl Scene {
         sim::powder(&mut canvas, &mut dice.split(), &mut dice.split());
         paint(&mut canvas, dice);
         let mut optics = Optics::random(dice);
-        optics.level *= dice.spread(0.6, 1.15);
+        optics.level *= dice.spread(0.5, 1.15);
         let frame = perhaps_compressed(optics.photograph(&canvas, dice.sign(), dice), dice);
         Self { frame, canvas, labelled: None, split: SIMULATED.into() }
     }
@@ -107,9 +107,9 @@ impl Scene {
         Self { frame, canvas, labelled: Some(photographed), split: real.labelled.photo.split.clone() }
     }
 
-    /// Prepared exactly as the monitor would.
-    pub fn evened(&self) -> GrayImage {
-        light::even(&bed::resize(&self.frame, None, (SIDE_PIXELS as u32, SIDE_PIXELS as u32)))
+    /// At the model's scale, as the monitor would even it.
+    pub fn bed(&self) -> GrayImage {
+        bed::resize(&self.frame, None, (SIDE_PIXELS as u32, SIDE_PIXELS as u32))
     }
 }
 
