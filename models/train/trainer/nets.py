@@ -8,8 +8,9 @@ import torch
 from . import loss
 from .graph import Concat, Conv, Dense, Pool, Step, Upsample
 
-# The paper's four convolutions, run densely, then its dense layer as a fifth, and one that looks further. Three halvings
-# give a cell of 8 pixels, which sees 195. Its outputs are the log-odds of six kinds, bare machine, metal and cover.
+# The paper's four convolutions, run densely, then its dense layer as a fifth, and one that looks further.
+# Three halvings give a cell of 8 pixels, which sees 195. Its outputs are the log-odds of six kinds, bare
+# machine, metal and cover.
 SMALLNET: list[Step] = [
     Conv("conv1", 16, 3, stride=2),
     Conv("conv2", 16, 5, stride=2),
