@@ -228,7 +228,7 @@ mod tests {
 
     #[test]
     fn every_step_of_every_net_is_ours_with_nothing_between_them() {
-        for (net, steps) in Net::ALL.into_iter().zip([5, 17, 6]) {
+        for (net, steps) in Net::ALL.into_iter().zip([7, 17, 6]) {
             let names = shipped().load(net, Kernel::Portable).unwrap().model.operator_names();
             let ours = names
                 .iter()
