@@ -25,8 +25,8 @@ const RIM_MM: f32 = 5.0;
 const STROKE_END_MM: f32 = 25.0;
 /// A smaller island of what reads as short feed is a reflection, or thin powder over a part.
 const LEAST_ISLAND_MM2: f32 = 4000.0;
-/// So much of a short feed is sure, along its front. A large part that shows through has no front.
 const FRONT_SHARE: f32 = 0.05;
+const LEAST_RIM_MM: f32 = 120.0;
 
 struct Surroundings {
     reach_mm: f32,
@@ -55,15 +55,23 @@ fn short_feeds(readings: &Grid<Reading>) -> Grid<(f32, f32)> {
     let mut feeds = Grid::filled(layout, (0.0, 0.0));
     for cells in layout.clusters(|cell| chance(cell) >= 0.2) {
         let ran_out = reaches_stroke_end(layout, layout.bounds(&cells));
-        let sure = cells.iter().filter(|&&cell| readings[cell].error() >= SURE).count();
-        let has_front = sure as f32 >= FRONT_SHARE * cells.len() as f32;
-        if has_front && (ran_out || cells.len() as f32 * layout.cell_mm2() >= LEAST_ISLAND_MM2) {
+        let is_large = cells.len() as f32 * layout.cell_mm2() >= LEAST_ISLAND_MM2;
+        if (ran_out || is_large) && is_plain_feed(readings, &cells) {
             cells
                 .into_iter()
                 .for_each(|cell| feeds[cell] = (chance(cell), chance(cell) * f32::from(ran_out)));
         }
     }
     feeds
+}
+
+/// It has a sure front, or a long stretch of the bed's rim lies in it. A large part that shows through has neither.
+fn is_plain_feed(readings: &Grid<Reading>, cells: &[Cell]) -> bool {
+    let (layout, inner) = (readings.layout(), readings.layout().extent().grown(-RIM_MM));
+    let sure = cells.iter().filter(|&&cell| readings[cell].error() >= SURE).count();
+    let is_rim = |&&cell: &&Cell| !inner.contains(layout.centre(cell)) && readings[cell].error() >= 0.5;
+    let rim_mm = cells.iter().filter(is_rim).count() as f32 * layout.cell_mm2() / RIM_MM;
+    sure as f32 >= FRONT_SHARE * cells.len() as f32 || rim_mm >= LEAST_RIM_MM
 }
 
 /// The corrected readings, and where the bed's middle is bare, if it is.

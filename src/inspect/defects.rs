@@ -12,6 +12,8 @@ use crate::{
 /// A defect spreads over the cells that are likelier faulty than clean, but needs one that is nearly sure.
 const LIKELY: f32 = 0.5;
 pub(super) const SURE: f32 = 0.9;
+/// What is this large needs no such cell.
+const VAST_MM2: f32 = 5000.0;
 /// Far behind its front, a short feed looks much like powder, and must still be followed to the bed's edge.
 const FAINT_FEED: f32 = 0.33;
 
@@ -56,7 +58,8 @@ pub(super) fn find(readings: &Grid<Reading>) -> Vec<Defect> {
             let is_sure = |reading: Reading| {
                 reading.error() + reading.machine * f32::from(family == [Kind::Streak]) >= SURE
             };
-            if area_mm2 < least_mm2 || !cells.iter().any(|&cell| is_sure(readings[cell])) {
+            let is_plain = area_mm2 >= VAST_MM2 || cells.iter().any(|&cell| is_sure(readings[cell]));
+            if area_mm2 < least_mm2 || !is_plain {
                 continue;
             }
             let score = |kinds: &[Kind]| {

@@ -85,7 +85,7 @@ fn an_acknowledged_edge_that_grows_on_stops_again() {
     cabinet.expect_permits(true);
     let second = run_to(&cabinet, &build, first + 1, State::Stop);
     cabinet.expect_permits(false);
-    assert!(second > first + 2, "it stopped at {first} and again at {second}");
+    assert!(second > first + 1, "it stopped at {first} and again at {second}");
 
     cabinet.press(Input::IgnorePart, 2.5);
     cabinet.expect_panel("parts ignored: 1");

@@ -250,12 +250,16 @@ fn rule_05_the_margin_and_the_corners_of_a_part_that_fills_the_plate_are_no_lack
 }
 
 #[test]
-fn rule_05_a_faint_short_feed_is_followed_from_its_plain_front_to_the_beds_edge() {
-    let faint = Sketch::clean().strip(Kind::ShortFeed, 50.0).doubted(0.4);
+fn rule_05_a_doubtful_short_feed_counts_if_its_front_is_sure_or_it_takes_in_much_of_the_beds_rim() {
+    let feed = |width_mm, chance| Sketch::clean().strip(Kind::ShortFeed, width_mm).doubted(chance);
     let front = BedBox { left: 42.0, top: 0.0, right: 50.0, bottom: 107.0 };
-    let stops = [faint.clone().fill(Kind::ShortFeed, front, 1.0), faint.spot(Kind::ShortFeed, MIDDLE, 100.0)]
-        .map(|sketch| Bench::default().run(50..60, |_| sketch.clone()));
-    assert_eq!(stops, [Some(52), None]);
+    let stops = [
+        feed(50.0, 0.4).fill(Kind::ShortFeed, front, 1.0),
+        feed(60.0, 0.7),
+        feed(50.0, 0.4).spot(Kind::ShortFeed, MIDDLE, 100.0),
+    ]
+    .map(|sketch| Bench::default().run(50..60, |_| sketch.clone()));
+    assert_eq!(stops, [Some(52), Some(52), None]);
 }
 
 #[test]
