@@ -108,6 +108,12 @@ impl Layout {
         clusters
     }
 
+    /// The bounds of the largest of `regions`, if it has this area.
+    pub fn largest_region(&self, member: impl Fn(Cell) -> bool, least_mm2: f32) -> Option<BedBox> {
+        let largest = self.regions(member).into_iter().max_by_key(Vec::len)?;
+        (largest.len() as f32 * self.cell_mm2() >= least_mm2).then(|| self.bounds(&largest))
+    }
+
     /// The cells that pass `member`, grouped where they touch, if only at a corner.
     pub fn regions(&self, member: impl Fn(Cell) -> bool) -> Vec<Vec<Cell>> {
         let (mask, mut regions) = (self.cells().map(|cell| member(cell).into()).collect(), Vec::new());

@@ -2,10 +2,10 @@
 
 use image::GrayImage;
 
-use super::{Blindness, Mapping, light};
+use super::{Blindness, CELL_PIXELS, Mapping, light};
 use crate::{
     geometry::{BedBox, FrameBox, Zone},
-    grid::Grid,
+    grid::{Cell, Grid},
 };
 
 /// Whatever hides a region reaches into its neighbours, where its edge would look like a defect.
@@ -62,6 +62,14 @@ impl View {
         unseen.sort_by_key(|(cause, _)| *cause == Blindness::Glare);
         let unseen = unseen.into_iter().reduce(|(cause, all), (_, area)| (cause, all.union(area)));
         Ok(Self { mapping, evened, judged, unseen })
+    }
+
+    pub fn pixels(&self, cell: Cell) -> impl Iterator<Item = u8> {
+        let (columns, width) = (self.mapping.layout.columns, self.evened.width() as usize);
+        let first = (cell / columns * width + cell % columns) * CELL_PIXELS;
+        (0..CELL_PIXELS)
+            .flat_map(move |row| &self.evened.as_raw()[first + row * width..][..CELL_PIXELS])
+            .copied()
     }
 }
 

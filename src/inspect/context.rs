@@ -3,7 +3,10 @@
 //! Up close, a bolt or a patch of machining marks looks like wreckage. What gives it away is that it lies among bare
 //! plate or machinery, not in powder.
 
-use super::{Kind, defects::SURE};
+use super::{
+    Kind,
+    defects::{LIKELY, SURE},
+};
 use crate::{
     geometry::BedBox,
     grid::{Cell, Grid, Layout, Means},
@@ -69,7 +72,7 @@ fn short_feeds(readings: &Grid<Reading>) -> Grid<(f32, f32)> {
 fn is_plain_feed(readings: &Grid<Reading>, cells: &[Cell]) -> bool {
     let (layout, inner) = (readings.layout(), readings.layout().extent().grown(-RIM_MM));
     let sure = cells.iter().filter(|&&cell| readings[cell].error() >= SURE).count();
-    let is_rim = |&&cell: &&Cell| !inner.contains(layout.centre(cell)) && readings[cell].error() >= 0.5;
+    let is_rim = |&&cell: &&Cell| !inner.contains(layout.centre(cell)) && readings[cell].error() >= LIKELY;
     let rim_mm = cells.iter().filter(is_rim).count() as f32 * layout.cell_mm2() / RIM_MM;
     sure as f32 >= FRONT_SHARE * cells.len() as f32 || rim_mm >= LEAST_RIM_MM
 }
@@ -84,11 +87,9 @@ pub fn in_context(readings: &Grid<Reading>, judged: &Grid<bool>) -> (Grid<Readin
 fn bare_middle(readings: &Grid<Reading>, judged: &Grid<bool>) -> Option<BedBox> {
     let layout = readings.layout();
     let middle = middle(layout);
-    let bare = layout.regions(|cell| {
-        readings[cell].machine >= 0.5 && judged[cell] && middle.contains(layout.centre(cell))
-    });
-    let largest = bare.into_iter().max_by_key(Vec::len)?;
-    (largest.len() as f32 * layout.cell_mm2() >= LEAST_BARE_MM2).then(|| layout.bounds(&largest))
+    let is_bare =
+        |cell| readings[cell].machine >= 0.5 && judged[cell] && middle.contains(layout.centre(cell));
+    layout.largest_region(is_bare, LEAST_BARE_MM2)
 }
 
 /// Cells that are not `judged` read as clean.

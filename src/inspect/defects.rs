@@ -2,20 +2,22 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Kind;
+use super::{Kind, Part};
 use crate::{
     geometry::BedBox,
-    grid::{Cell, Grid},
+    grid::{Cell, Grid, Layout},
     net::Reading,
 };
 
 /// A defect spreads over the cells that are likelier faulty than clean, but needs one that is nearly sure.
-const LIKELY: f32 = 0.5;
+pub(super) const LIKELY: f32 = 0.5;
 pub(super) const SURE: f32 = 0.9;
 /// What is this large needs no such cell.
 const VAST_MM2: f32 = 5000.0;
 /// Far behind its front, a short feed looks much like powder, and must still be followed to the bed's edge.
 const FAINT_FEED: f32 = 0.33;
+/// The edges of small parts line up by chance over no more than this.
+const ROW_MM: f32 = 80.0;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Defect {
@@ -81,4 +83,16 @@ pub(super) fn find(readings: &Grid<Reading>) -> Vec<Defect> {
     }
     defects.sort_by(|a, b| a.kind.cmp(&b.kind).then(b.area_mm2.total_cmp(&a.area_mm2)));
     defects
+}
+
+/// A blade draws its streak on over open powder. A short line that keeps to the parts is a row of struts or edges.
+pub(super) fn drop_rows(defects: &mut Vec<Defect>, parts: &[Part], layout: Layout) {
+    let mut on_part = Grid::filled(layout, false);
+    parts.iter().flat_map(|part| &part.cells).for_each(|&cell| on_part[cell] = true);
+    let is_open = |&&cell: &&Cell| layout.around(cell).all(|cell| !on_part[cell]);
+    defects.retain(|Defect { kind, place, cells, .. }| {
+        *kind != Kind::Streak
+            || place.width().max(place.height()) > ROW_MM
+            || 5 * cells.iter().filter(is_open).count() > cells.len()
+    });
 }

@@ -4,6 +4,7 @@ mod context;
 pub mod crops;
 mod defects;
 mod exposed;
+pub mod foreign;
 mod identity;
 mod kind;
 mod loose;
@@ -49,7 +50,7 @@ pub struct Findings {
     pub parts: Vec<Part>,
     /// For each cell, the area of metal that stands above the powder; `None` where there is no powder to judge by.
     pub raised_mm2: Grid<Option<f32>>,
-    /// Where plate or machinery shows in place of powder.
+    /// Where plate, machinery or a tool shows in place of powder.
     pub bare: Option<BedBox>,
 }
 
@@ -62,13 +63,10 @@ impl Findings {
         tracker: &mut Tracker,
     ) -> Self {
         let (readings, bare) = in_context(readings, &judged);
-        Self {
-            defects: defects::find(&tracker.loose_metal.sort(layer, &readings, &judged, exposed)),
-            parts: tracker.parts.follow(&readings, &judged, exposed),
-            raised_mm2: raised::per_cell(&readings, &judged),
-            bare,
-            judged,
-        }
+        let mut defects = defects::find(&tracker.loose_metal.sort(layer, &readings, &judged, exposed));
+        let parts = tracker.parts.follow(&readings, &judged, exposed);
+        defects::drop_rows(&mut defects, &parts, judged.layout());
+        Self { defects, parts, raised_mm2: raised::per_cell(&readings, &judged), bare, judged }
     }
 
     /// Whether every cell that they name is one of these, which those from a file may not be.

@@ -32,10 +32,7 @@ pub fn window(view: &View, sections: &Sections) -> Option<BedBox> {
 }
 
 fn is_plain(view: &View, cell: Cell) -> bool {
-    let (columns, width) = (view.mapping.layout.columns, view.evened.width() as usize);
-    let first = (cell / columns * width + cell % columns) * CELL_PIXELS;
-    let pixels = (0..CELL_PIXELS).flat_map(|row| &view.evened.as_raw()[first + row * width..][..CELL_PIXELS]);
-    let (sum, strays) = pixels.fold((0, 0), |(sum, strays), &pixel| {
+    let (sum, strays) = view.pixels(cell).fold((0, 0), |(sum, strays), pixel| {
         (sum + usize::from(pixel), strays + usize::from(pixel.abs_diff(POWDER) > PLAIN_PIXEL))
     });
     (sum / (CELL_PIXELS * CELL_PIXELS)).abs_diff(POWDER.into()) <= PLAIN_MEAN && strays < LEAST_PIXELS

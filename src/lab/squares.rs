@@ -37,7 +37,7 @@ fn points(square: BedBox, a_side: usize) -> impl Iterator<Item = (f32, f32)> {
 pub fn label(square: BedBox, truth: impl Fn((f32, f32)) -> Answers) -> Label {
     let (mut sure, mut possible) = ([0; Kind::ALL.len()], 0);
     for answers in points(square, SIDE_PIXELS).map(truth) {
-        possible += usize::from(Kind::ALL.into_iter().any(|kind| answers.allows(kind)));
+        possible += usize::from(answers.gravest().is_some());
         if let Some(kind) = answers.kind() {
             sure[kind as usize] += 1;
         }

@@ -16,7 +16,7 @@ use crate::{
     camera::Frame,
     config::Settings,
     geometry::{BedBox, FrameBox},
-    inspect::{Findings, PartMask, Tracker, crops, prefilter},
+    inspect::{Findings, PartMask, Tracker, crops, foreign, prefilter},
     net::Nets,
     policy::{Decision, Observation, Policy, Reason},
 };
@@ -203,6 +203,7 @@ impl<'a> Monitor<'a> {
         };
         let mut findings =
             Findings::new(layer, &readings, view.judged.clone(), exposed.as_ref(), &mut self.memory.metal);
+        findings.bare = findings.bare.or_else(|| foreign::find(view, exposed.as_ref()));
 
         let deformation = |areas: Vec<BedBox>| {
             let mut cells = areas.iter().flat_map(|area| layout.within(area.grown(layout.cell_mm / 2.0)));

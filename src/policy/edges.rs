@@ -213,10 +213,11 @@ impl Edges {
         })
     }
 
-    /// Since when the part has been deformed, if it is now and was in most recent layers.
+    /// Since when the part has been deformed, if it is now and was in most recent layers, where some metal stands raised.
     pub fn deformed_since(&self, part: &Part) -> Option<u32> {
+        let places = part.cells.iter().map(|&cell| &self.0[cell]);
         let places =
-            part.cells.iter().map(|&cell| &self.0[cell]).filter(|_| part.deformation >= Some(DEFORMED));
+            places.filter(|place| part.deformation >= Some(DEFORMED) && place.most_mm2() >= NOTICED_MM2);
         let mostly =
             |place: &&Place| WINDOW * place.times_deformed() >= RECURRENCES * place.recent_mm2.len().max(1);
         places.filter(mostly).filter_map(|place| place.since).min()

@@ -3,7 +3,7 @@
 use crate::{
     config::Limits,
     geometry::BedBox,
-    grid::{Cell, Grid},
+    grid::Grid,
     inspect::{Defect, Findings, Kind, Part, middle},
 };
 
@@ -11,9 +11,10 @@ use crate::{
 const STROKE_END_MM: f32 = 10.0;
 /// Less of a part is only its fringe. Where a large one shows through, its own corner passes for a front.
 const FRINGE_SHARE: f32 = 0.05;
+const CORNER_MM: f32 = 25.0;
 /// Slumped powder cracks within this of the bed's edge, and a crack looks like a sliver.
 const CRACKING_MM: f32 = 15.0;
-/// A slump reads as one only in patches, this far apart.
+/// Its cracks may lie this far from the part of it that reads as a short feed.
 const SLUMP_MM: f32 = 40.0;
 /// Nothing of the plate's own, such as a bolt or its gap, is larger.
 const FIXTURE_MM2: f32 = 1000.0;
@@ -46,13 +47,12 @@ pub fn starving_feed<'a>(findings: &'a Findings, limits: &Limits) -> Option<&'a 
         .then_some(largest)
 }
 
-/// Powder runs out on one side. What lies along all four, and spares the middle, is the powder around one large part.
+/// Powder runs out at one end. What fills all four corners, and spares the middle, is the powder around one large part.
 fn is_margin(starved: &Grid<bool>) -> bool {
     let layout = starved.layout();
-    let cells: Vec<Cell> = layout.cells().filter(|&cell| starved[cell]).collect();
-    let reach = layout.bounds(&cells).grown(STROKE_END_MM);
+    let fills = |corner| layout.within(BedBox::around(corner, CORNER_MM)).any(|cell| starved[cell]);
     let inside = || layout.within(middle(layout));
-    layout.extent().corners().iter().all(|&corner| reach.contains(corner))
+    layout.extent().corners().into_iter().all(fills)
         && 4 * inside().filter(|&cell| starved[cell]).count() < inside().count()
 }
 

@@ -49,7 +49,7 @@ pub enum Cause {
         kind: Kind,
         area_mm2: f32,
     },
-    /// By the deformation net alone.
+    /// By the deformation net, before SmallNet's raised area amounts to a defect.
     Deformed,
     EdgeRising {
         area_mm2: f32,

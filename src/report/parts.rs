@@ -117,6 +117,7 @@ pub fn rows(story: &Story) -> Vec<PartRow> {
     let blind_from: BTreeMap<u32, u32> =
         runs().map(|(first, last)| (last.saturating_add(1), first)).collect();
     let blind_to: BTreeMap<u32, u32> = runs().map(|(first, last)| (first.saturating_sub(1), last)).collect();
+    let has_exposures = story.has_exposures();
     let row = |(&id, part): (&u32, &PartStory)| {
         // A blind layer lists no parts, so this one may have stood in those before its first and after its last.
         let (first, last) = (
@@ -132,7 +133,17 @@ pub fn rows(story: &Story) -> Vec<PartRow> {
                 (None, Some(from), _) => (Standing::Affected, Some(from)),
                 (None, None, Some(&first)) => (Standing::SingleFindings, Some(first)),
                 (None, None, None) => {
-                    (if layers_not_seen > 0 { Standing::CleanWhereSeen } else { Standing::Clean }, None)
+                    // With no exposures, a part that has stopped showing may have gone on under the powder.
+                    let may_be_unseen =
+                        !has_exposures && story.unseen.last().is_some_and(|last| last.first > part.last);
+                    (
+                        if layers_not_seen > 0 || may_be_unseen {
+                            Standing::CleanWhereSeen
+                        } else {
+                            Standing::Clean
+                        },
+                        None,
+                    )
                 }
             };
         let finding = |(kind, layers): (&Kind, &Vec<u32>)| match layers.len() {

@@ -213,6 +213,10 @@ impl Story {
             .min_by_key(|(_, tear)| tear.row)
     }
 
+    pub fn has_exposures(&self) -> bool {
+        self.layers().any(|layer| layer.mask_layer.is_some())
+    }
+
     pub fn outages(&self) -> u32 {
         self.starts.iter().filter(|rows| (1..self.rows.len()).contains(rows)).count() as u32
     }

@@ -85,7 +85,7 @@ pub fn caveats(story: &Story) -> Vec<String> {
     if setup.calibration_sha256.is_none() {
         caveats.push("The camera was not calibrated, so places and areas are rough, and are measured from the edge of the powder in view.".into());
     }
-    if story.layers().all(|layer| layer.mask_layer.is_none()) {
+    if !story.has_exposures() {
         caveats.push("There were no post-exposure pictures, so a part is listed only once it shows through the powder.".into());
     }
     caveats

@@ -40,10 +40,13 @@ impl Answers {
         self.0 & Self::CLEAN.0 == 0
     }
 
-    /// The gravest kind among the answers, if the pixel is surely a defect.
+    pub fn gravest(self) -> Option<Kind> {
+        Kind::ALL.into_iter().find(|&kind| self.allows(kind))
+    }
+
+    /// The gravest kind, if the pixel is surely a defect.
     pub fn kind(self) -> Option<Kind> {
-        let sure = self.excludes_clean() && !self.allows_machine();
-        Kind::ALL.into_iter().find(|&kind| sure && self.allows(kind))
+        self.gravest().filter(|_| self.excludes_clean() && !self.allows_machine())
     }
 
     /// Two marks in one place: a sure defect beats a doubtful one, and a grave one a mild one.

@@ -124,6 +124,18 @@ fn a_hand_that_rests_over_the_bed_is_never_ok() {
 }
 
 #[test]
+fn a_brush_that_is_left_on_the_bed_is_never_ok() {
+    for seed in 1..=4 {
+        let (build, mut monitor) = (Build::new(seed, Story::Healthy, 100), monitor());
+        watch(&mut monitor, 40..=45, |layer| build.recoat(layer));
+        let is_covered = |x: f32, y: f32| (x - 0.5).abs() < 0.1 && (y - 0.55 - 0.3 * (x - 0.5)).abs() < 0.025;
+        let verdicts =
+            watch(&mut monitor, 46..=49, lit(&build, |_, x, y| if is_covered(x, y) { 0.3 } else { 1.0 }));
+        assert!(!states(&verdicts).contains(&State::Ok), "seed {seed}");
+    }
+}
+
+#[test]
 fn a_knocked_camera_is_blind_and_stops_the_third_layer() {
     let build = usual(Story::Healthy);
     let frame = |layer| {

@@ -100,14 +100,18 @@ fn rule_02_a_deformed_part_has_a_lower_floor_and_a_healthy_score_delays_nothing(
 }
 
 #[test]
-fn rule_02_the_deformation_net_alone_only_warns_and_only_if_it_recurs() {
-    let (mut bench, part) = (Bench::default(), |score| Sketch::clean().part(MIDDLE).scored(Some(score)));
+fn rule_02_the_deformation_net_warns_of_a_faint_edge_if_it_recurs_and_never_stops() {
+    let (mut bench, part) =
+        (Bench::default(), |score| Sketch::clean().part(MIDDLE).raised(3.0).scored(Some(score)));
     assert!((1..=25).all(|layer| bench.decide(layer, &part(1.0)).state == State::Warmup));
     bench = Bench::default();
     for layer in 100..130 {
         assert_eq!(bench.decide(layer, &part(f32::from(layer % 3 == 0))).state, State::Ok);
     }
     assert_eq!(bench.run(130..300, |_| part(1.0)), None);
+    let flat = Sketch::clean().part(MIDDLE).scored(Some(1.0));
+    let mut unraised = Bench::default();
+    assert!((100..130).all(|layer| unraised.decide(layer, &flat).state == State::Ok));
     let decision = bench.decide(300, &part(1.0));
     assert_eq!(
         (decision.state, decision.reason.cause, decision.reason.part),

@@ -329,13 +329,7 @@ fn a_journal_replays_to_the_same_verdicts_and_commission_says_what_would_have_st
     layerguard(&[&"replay", &pictures, &"--journal", &journal, &"--limit", &"last_warmup_layer=0"]);
     layerguard(&[&"report", &journal, &"--csv", &folder.path()]);
     let parts = fs::read_to_string(folder.path().join("parts.csv")).unwrap();
-    let standing_to_the_end: Vec<&str> =
-        parts.lines().filter(|row| row.split(',').nth(8) == Some("3")).collect();
-    assert!(
-        standing_to_the_end.len() > 3
-            && standing_to_the_end.iter().all(|row| row.contains(",clean where seen,")),
-        "{parts}"
-    );
+    assert!(parts.contains(",clean where seen,") && !parts.contains(",clean,"), "{parts}");
 
     let lower = layerguard(&[&"commission", &journal, &"--json", &"--limit", &"edge_floor_mm2=15"]).records();
     assert!(lower[0]["stop"]["layer"].as_u64() < stop.as_u64() && !lower[0]["stop"].is_null());

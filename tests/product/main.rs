@@ -3,6 +3,7 @@
 mod accepting;
 mod bad_input;
 mod bed;
+mod blindness;
 mod bundle;
 mod calibration;
 mod cameras;

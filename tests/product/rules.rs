@@ -1,13 +1,9 @@
-//! The rules of `docs/rules.md`. Each runs simulated frames through the whole path; where a rule turns on an exact
+//! Rules 1 to 8 of `docs/rules.md`. Each runs simulated frames through the whole path; where a rule turns on an exact
 //! amount, a second test feeds the policy sketched findings.
 
-use std::time::Duration;
-
-use image::{Luma, imageops};
+use image::Luma;
 use layerguard::{
-    bed::{Blindness, resize},
-    camera::Frame,
-    config::OnMonitorFault,
+    bed::resize,
     geometry::BedBox,
     inspect::{Defect, Kind},
     monitor::{Memory, Monitor, Record, Verdict},
@@ -246,6 +242,8 @@ fn rule_05_the_margin_and_the_corners_of_a_part_that_fills_the_plate_are_no_lack
         BedBox { top: 85.0, ..bed },
     ];
     assert_eq!(stop_with(&[BedBox::around((0.0, 0.0), 22.0)]), None);
+    let opposite_corners = [(0.0, 0.0), (bed.right, bed.bottom)].map(|corner| BedBox::around(corner, 38.0));
+    assert_eq!(stop_with(&opposite_corners), Some(52));
     assert_eq!([stop_with(&sides), stop_with(&sides[..1]), stop_with(&[bed])], [None, Some(52), Some(52)]);
 }
 
@@ -260,6 +258,19 @@ fn rule_05_a_doubtful_short_feed_counts_if_its_front_is_sure_or_it_takes_in_much
     ]
     .map(|sketch| Bench::default().run(50..60, |_| sketch.clone()));
     assert_eq!(stops, [Some(52), Some(52), None]);
+}
+
+#[test]
+fn rule_04_a_short_line_that_keeps_to_the_parts_is_no_streak() {
+    let state = |part_right: f32, line_right: f32| {
+        let part = BedBox { left: 12.0, top: 45.0, right: part_right, bottom: 60.0 };
+        let line = BedBox { left: 12.0, top: 52.0, right: line_right, bottom: 55.0 };
+        Bench::default().decide(50, &Sketch::clean().melted(&[part]).fill(Kind::Streak, line, 1.0)).state
+    };
+    assert_eq!(
+        [state(60.0, 60.0), state(35.0, 60.0), state(96.0, 96.0)],
+        [State::Ok, State::Warn, State::Warn]
+    );
 }
 
 #[test]
@@ -367,126 +378,6 @@ fn rule_08_a_reason_says_what_where_and_since_when() {
     let reason = &stopped.decision.reason;
     assert!(reason.to_string().starts_with(&format!("part {}: edge rising", reason.part.unwrap())));
     assert!((build.failure.unwrap().onset..stopped.layer - 3).contains(&reason.since.unwrap()), "{reason}");
-}
-
-#[test]
-fn rule_09_what_cannot_be_judged_is_blind_until_the_next_good_layer() {
-    let build = build(Story::Healthy, Mount::BesideRecoater);
-    let mut surveyed = monitor();
-    watch(&mut surveyed, 40..=45, |layer| build.recoat(layer));
-    let (before, frame) = (build.recoat(45), build.recoat(46));
-    let (width, height) = frame.dimensions();
-    let changed = |grey: &dyn Fn(u32, u32) -> u8| Frame::from_fn(width, height, |x, y| Luma([grey(x, y)]));
-    let cases = [
-        (changed(&|_, _| 0), Blindness::Dark),
-        (changed(&|_, _| 255), Blindness::Glare),
-        (changed(&|x, y| if x > width / 2 { 1 } else { frame[(x, y)][0] }), Blindness::Dark),
-        (changed(&|x, y| if y > height * 2 / 3 { 128 } else { frame[(x, y)][0] }), Blindness::NoGrain),
-        (imageops::blur(&frame, 6.0), Blindness::NoGrain),
-        (before.clone(), Blindness::Frozen),
-        (
-            changed(&|x, y| if x < width / 2 { before[(x, y)][0] } else { frame[(x, y)][0] }),
-            Blindness::Frozen,
-        ),
-        (changed(&|x, y| frame[(x.saturating_sub(30), y)][0]), Blindness::Moved),
-        (resize(&frame, None, (640, 480)), Blindness::Resized { now: (640, 480), before: (width, height) }),
-    ];
-    for (bad, blindness) in cases {
-        let mut monitor = monitor();
-        monitor.memory = surveyed.memory.clone();
-        let verdict = step(&mut monitor, 46, bad);
-        assert_eq!(
-            (verdict.decision.state, &verdict.decision.reason.cause),
-            (State::Blind, &Cause::Unseen(blindness))
-        );
-        assert!(verdict.findings.defects.is_empty(), "{}", verdict.decision.reason);
-        assert_eq!(step(&mut monitor, 47, build.recoat(47)).decision.state, State::Ok);
-    }
-}
-
-#[test]
-fn rule_09_the_next_frame_is_tried_before_a_layer_is_blind() {
-    let frame = build(Story::Healthy, Mount::FillsPicture).recoat(40);
-    let frames = [Err(Blindness::NoFrame), Ok(Frame::new(frame.width(), frame.height())), Ok(frame)];
-    assert_eq!(monitor().step(40, frames, Duration::ZERO).decision.state, State::Ok);
-    assert_eq!(monitor().step(40, [], Duration::ZERO).decision.state, State::Blind);
-}
-
-#[test]
-fn rule_09_evidence_does_not_fade_while_its_place_is_unseen() {
-    let mut bench = Bench::default();
-    bench.limits.on_monitor_fault = OnMonitorFault::Alarm;
-    assert_eq!(bench.run(50..70, |layer| Sketch::clean().raised(layer as f32 - 50.0)), None);
-    assert_eq!(bench.run(70..150, |_| Sketch::clean().hidden(BedBox::around(MIDDLE, 20.0))), None);
-    let covered = Sketch::clean().machine(BedBox::around(MIDDLE, 20.0));
-    assert_eq!(bench.run(150..170, |_| covered.clone()), None);
-    let seen_again = bench.decide(170, &Sketch::clean());
-    assert_eq!(seen_again.state, State::Warn);
-    assert!(seen_again.reason.since.unwrap() < 60);
-}
-
-#[test]
-fn rule_09_the_seen_part_of_a_bed_can_still_stop_the_build() {
-    let sketch =
-        Sketch::clean().spot(Kind::PartDamage, MIDDLE, 90.0).hidden(BedBox::around((0.0, 0.0), 30.0));
-    assert_eq!(Bench::default().decide(50, &sketch).state, State::Stop);
-}
-
-#[test]
-fn rule_11_three_blind_layers_in_a_row_or_five_in_ten_pause_the_build() {
-    let build = build(Story::Healthy, Mount::FillsPicture);
-    let stop_with = |blind: &[u32]| {
-        let frame = |layer| if blind.contains(&layer) { Frame::new(800, 800) } else { build.recoat(layer) };
-        stop(&watch(&mut monitor(), 30..=44, frame)).map(|verdict| verdict.layer)
-    };
-    assert_eq!(stop_with(&[33, 34, 35]), Some(35));
-    assert_eq!(stop_with(&[31, 32, 35, 37, 40]), Some(40));
-    assert_eq!(stop_with(&[31, 32, 35, 37, 41]), None);
-}
-
-#[test]
-fn rule_11_a_plate_that_glares_in_places_under_the_first_coats_is_blind_but_no_fault() {
-    let build = build(Story::Healthy, Mount::FillsPicture);
-    let states = |first: u32, white_share: f32| {
-        let frame = |layer: u32| {
-            let frame = build.recoat(layer);
-            let white = |x: u32| (x as f32) < white_share * frame.width() as f32;
-            Frame::from_fn(frame.width(), frame.height(), |x, y| {
-                if white(x) && y > 250 { Luma([255]) } else { frame[(x, y)] }
-            })
-        };
-        watch(&mut monitor(), first..=first + 3, frame)
-            .iter()
-            .map(|verdict| verdict.decision.state)
-            .collect::<Vec<_>>()
-    };
-    assert_eq!(states(20, 0.3), [State::Blind; 4]);
-    assert_eq!([states(30, 0.3), states(20, 1.0)], [[State::Blind, State::Blind, State::Stop]; 2]);
-}
-
-#[test]
-fn rule_11_a_glaring_plate_does_not_excuse_a_dark_region() {
-    let build = build(Story::Healthy, Mount::FillsPicture);
-    let frame = |layer: u32| {
-        let frame = build.recoat(layer);
-        let quarter = frame.width() / 4;
-        Frame::from_fn(frame.width(), frame.height(), |x, y| match (x / quarter, y / quarter) {
-            (1, 1) => Luma([255]),
-            (2, 2) => Luma([0]),
-            _ => frame[(x, y)],
-        })
-    };
-    assert_eq!(stop(&watch(&mut monitor(), 20..=24, frame)).map(|verdict| verdict.layer), Some(22));
-}
-
-#[test]
-fn rule_11_a_site_may_choose_an_alarm_instead() {
-    let mut bench = Bench::default();
-    bench.limits.on_monitor_fault = OnMonitorFault::Alarm;
-    assert_eq!(bench.run(30..32, |_| Sketch::dark()), None);
-    let third = bench.decide(32, &Sketch::dark());
-    assert_eq!((third.state, third.actions.as_slice()), (State::Blind, [Action::Alarm].as_slice()));
-    assert_eq!(bench.decide(33, &Sketch::clean()).state, State::Ok);
 }
 
 #[test]

@@ -12,7 +12,7 @@ use super::{
     report::{escaped, percent},
 };
 use crate::{
-    bed::{CELL_PIXELS, View, light::POWDER},
+    bed::{View, light::POWDER},
     geometry::BedBox,
     grid::Grid,
     inspect::{Kind, in_context},
@@ -102,12 +102,9 @@ fn score<'a>(bed: &'a LabelledBed, nets: &[&SmallNet]) -> Result<Vec<Case<'a, Sq
 
 /// How far each cell's pixels stray from powder.
 fn contrast(view: &View) -> Grid<f32> {
-    let mut contrast = Grid::filled(view.mapping.layout, 0.0);
-    for (x, y, grey) in view.evened.enumerate_pixels() {
-        let cell = y as usize / CELL_PIXELS * view.mapping.layout.columns + x as usize / CELL_PIXELS;
-        contrast[cell] += f32::from(grey[0].abs_diff(POWDER));
-    }
-    contrast
+    Grid::from_fn(view.mapping.layout, |cell| {
+        view.pixels(cell).map(|code| f32::from(code.abs_diff(POWDER))).sum()
+    })
 }
 
 /// The square, outlined, with two more on each side.

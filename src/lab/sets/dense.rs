@@ -10,7 +10,6 @@ use crate::{
     bed::{self, CELL_PIXELS, light},
     geometry::BedBox,
     grid::{Grid, Layout},
-    inspect::Kind,
     lab::labels::{Labels, PIXEL_MM},
     sim::{self, Answers, Canvas, Dice, Metal, Truth},
 };
@@ -69,7 +68,7 @@ fn summarise(pixels: &[Truth]) -> [u8; 3] {
     let all = pixels.iter().fold(Answers(0), |all, truth| all | truth.answers);
     let sure = count(&|truth| truth.answers == gravest);
     let answers = if gravest.excludes_clean() && sure >= LEAST_PIXELS { gravest } else { all };
-    let likeliest = gravest.kind().or_else(|| Kind::ALL.into_iter().find(|&kind| answers.allows(kind)));
+    let likeliest = gravest.kind().or(answers.gravest());
     let cover = likeliest.filter(|_| !answers.allows_machine()).map_or(UNKNOWN, |kind| {
         // A doubtful mark counts for a quarter of its size, so that severity grows smoothly from rim to raised edge.
         let plain = count(&|truth| truth.answers.kind() == Some(kind));
@@ -86,6 +85,7 @@ fn summarise(pixels: &[Truth]) -> [u8; 3] {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::inspect::Kind;
 
     #[test]
     fn cover_counts_only_the_marks_of_the_cells_own_kind() {

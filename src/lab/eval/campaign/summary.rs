@@ -1,6 +1,7 @@
 //! The campaign's tables and its plot.
 
 use anyhow::Result;
+use clap::ValueEnum;
 
 use super::{
     Report, Setup,
@@ -8,7 +9,11 @@ use super::{
     name,
     outcome::{Outcome, PLAIN_MM2, SHARES},
 };
-use crate::{policy::Reason, sim::Story, statistics::median};
+use crate::{
+    policy::Reason,
+    sim::{Nest, Story},
+    statistics::median,
+};
 
 const GRADUAL: &[Story] = &[Story::Curling, Story::Lifting, Story::Starved];
 const SUDDEN: &[Story] = &[Story::Torn, Story::Debris];
@@ -65,6 +70,7 @@ pub fn detail(outcomes: &[&Outcome], report: &mut Report) -> Result<()> {
     let heading =
         ["Failure", "In time", "At least, %", "Median lead", "Warned within", "Stopped within", &early];
     report.table(&heading, [("gradual".into(), GRADUAL)].into_iter().chain(each_story).map(row));
+    by_layout(outcomes, report);
     plot(outcomes, report)?;
 
     let wrong: Vec<Vec<String>> = outcomes.iter().filter_map(|each| mistake(each)).collect();
@@ -72,6 +78,22 @@ pub fn detail(outcomes: &[&Outcome], report: &mut Report) -> Result<()> {
         report.table(&["Went wrong, as simulate takes it", "Result"], wrong);
     }
     Ok(())
+}
+
+fn by_layout(outcomes: &[&Outcome], report: &mut Report) {
+    let row = |&nest: &Nest| {
+        let own: Vec<&Outcome> =
+            outcomes.iter().copied().filter(|each| each.build.job.nest == nest).collect();
+        let (stops, layers) = false_stops(&own, Outcome::stop_layer);
+        vec![
+            name(nest),
+            format!("{stops} in {layers} layers"),
+            warned(&own),
+            in_time(&failing(&own, GRADUAL)),
+        ]
+    };
+    let heading = ["Layout", "False stops", "Healthy layers in warn, %", "Gradual: in time"];
+    report.table(&heading, Nest::value_variants().iter().map(row));
 }
 
 fn plot(outcomes: &[&Outcome], report: &mut Report) -> Result<()> {
