@@ -1,6 +1,7 @@
 //! One value per square cell of the bed, and the regions that cells form.
 
 use std::{
+    borrow::Borrow,
     iter::repeat_n,
     ops::{Index, IndexMut, Range},
 };
@@ -99,10 +100,10 @@ impl Layout {
 
     /// As `regions`, but gaps of up to two cells do not divide a group.
     pub fn clusters(&self, member: impl Fn(Cell) -> bool) -> Vec<Vec<Cell>> {
-        let mut near = Grid::filled(*self, false);
-        for cell in self.cells().filter(|&cell| member(cell)) {
-            self.around(cell).for_each(|cell| near[cell] = true);
-        }
+        let near = Grid::marking(
+            *self,
+            self.cells().filter(|&cell| member(cell)).flat_map(|cell| self.around(cell)),
+        );
         let mut clusters = self.regions(|cell| near[cell]);
         clusters.iter_mut().for_each(|cells| cells.retain(|&cell| member(cell)));
         clusters
@@ -189,6 +190,14 @@ impl<T> Grid<T> {
         T: Clone,
     {
         self.layout.within(area).for_each(|cell| self.values[cell] = value.clone());
+    }
+}
+
+impl Grid<bool> {
+    pub fn marking(layout: Layout, cells: impl IntoIterator<Item = impl Borrow<Cell>>) -> Self {
+        let mut marked = Self::filled(layout, false);
+        cells.into_iter().for_each(|cell| marked[*cell.borrow()] = true);
+        marked
     }
 }
 

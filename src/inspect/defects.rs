@@ -87,8 +87,7 @@ pub(super) fn find(readings: &Grid<Reading>) -> Vec<Defect> {
 
 /// A blade draws its streak on over open powder. A short line that keeps to the parts is a row of struts or edges.
 pub(super) fn drop_rows(defects: &mut Vec<Defect>, parts: &[Part], layout: Layout) {
-    let mut on_part = Grid::filled(layout, false);
-    parts.iter().flat_map(|part| &part.cells).for_each(|&cell| on_part[cell] = true);
+    let on_part = Grid::marking(layout, parts.iter().flat_map(|part| &part.cells));
     let is_open = |&&cell: &&Cell| layout.around(cell).all(|cell| !on_part[cell]);
     defects.retain(|Defect { kind, place, cells, .. }| {
         *kind != Kind::Streak

@@ -17,6 +17,8 @@ const BED_COLOUR: Rgb888 = Rgb888::new(150, 150, 150);
 const PART_COLOUR: Rgb888 = Rgb888::new(0, 158, 115);
 /// Past this many, labels would hide the picture; the gravest and largest defects come first.
 const MOST_LABELS: usize = 20;
+/// Past this many parts, only those with a labelled defect are named.
+const MOST_PART_LABELS: usize = 60;
 
 /// From the Okabe–Ito palette, which colour-blind readers can tell apart.
 pub fn colour(kind: Kind) -> Rgb888 {
@@ -60,7 +62,14 @@ pub fn overlay(frame: &Frame, seen: Option<(&Mapping, &Findings)>, caption: &str
         lines.0.iter().for_each(|line| outline(line.eye.area, BED_COLOUR));
         findings.parts.iter().for_each(|part| outline(part.place.grown(1.5), PART_COLOUR));
         findings.defects.iter().for_each(|defect| outline(defect.place, colour(defect.kind)));
-        for part in &findings.parts {
+        let is_crowded = findings.parts.len() > MOST_PART_LABELS;
+        let faulty: Vec<u32> = findings
+            .defects
+            .iter()
+            .take(MOST_LABELS)
+            .filter_map(|defect| findings.part_at(defect.place))
+            .collect();
+        for part in findings.parts.iter().filter(|part| !is_crowded || faulty.contains(&part.id)) {
             label(&mut picture, &format!("part {}", part.id), corners(part.place.grown(2.0))[3], PART_COLOUR);
         }
         for defect in findings.defects.iter().take(MOST_LABELS).rev() {
@@ -79,8 +88,7 @@ pub fn overlay(frame: &Frame, seen: Option<(&Mapping, &Findings)>, caption: &str
 
 /// The frame's size, white where parts show through the powder.
 pub fn showing_mask(mapping: &Mapping, findings: &Findings) -> GrayImage {
-    let mut on_part = Grid::filled(mapping.layout, false);
-    findings.parts.iter().flat_map(|part| &part.cells).for_each(|&cell| on_part[cell] = true);
+    let on_part = Grid::marking(mapping.layout, findings.parts.iter().flat_map(|part| &part.cells));
     in_frame(mapping, &on_part, |on_part| on_part)
 }
 

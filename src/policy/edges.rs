@@ -27,7 +27,11 @@ const LEAP_LAYERS: u32 = 10;
 /// For so many layers, a streak can be blamed on it.
 const NEW_LAYERS: u32 = 40;
 /// Of the last eight layers. A fresh score is faint, and does not show in each.
-const SCORINGS: u32 = 2;
+const SCORINGS: u32 = 4;
+/// A nick outlasts the layers in which its streak shows.
+const NICK_LAYERS: u32 = 200;
+/// An edge takes at least so many layers from showing to reaching the blade.
+const REACHING_LAYERS: u32 = 2;
 /// A streak hardly shows over its own part, so it may begin this far from the edge that drew it.
 const STREAK_REACH_MM: f32 = 90.0;
 
@@ -41,7 +45,9 @@ struct Place {
     /// Likewise, whether a streak lay in line.
     #[serde(default)]
     recent_scored: u8,
-    /// One did before the trouble began, so the blade was nicked by something else.
+    #[serde(default)]
+    last_scored: Option<u32>,
+    /// One did before the edge could reach the blade, so the blade was nicked by something else.
     #[serde(default)]
     was_scored_before: bool,
     #[serde(default)]
@@ -74,9 +80,11 @@ impl Place {
     }
 
     fn add(&mut self, raised_mm2: f32, deformed: bool, scored: bool, layer: u32) {
-        if self.since.is_none() {
-            self.was_scored_before = self.recent_scored > 0;
+        if self.since.is_none_or(|since| since.abs_diff(layer) < REACHING_LAYERS) {
+            self.was_scored_before = self.last_scored.is_some();
         }
+        self.last_scored =
+            self.last_scored.filter(|last| last.abs_diff(layer) < NICK_LAYERS).max(scored.then_some(layer));
         self.recent_scored = self.recent_scored << 1 | u8::from(scored);
         // Nearly every place is at rest, and stays so.
         if raised_mm2 == 0.0 && !deformed && self.is_at_rest() {
@@ -142,10 +150,9 @@ impl Edges {
             crack.cells.iter().for_each(|&cell| self.0[cell].own_mm2 = 0.0);
         }
         let around = raised_around(&Grid::from_fn(layout, |cell| self.0[cell].own_mm2));
-        let mut deformed = Grid::filled(layout, false);
-        for part in findings.parts.iter().filter(|part| part.deformation >= Some(DEFORMED)) {
-            part.cells.iter().flat_map(|&cell| layout.around(cell)).for_each(|cell| deformed[cell] = true);
-        }
+        let parts = findings.parts.iter().filter(|part| part.deformation >= Some(DEFORMED));
+        let deformed =
+            Grid::marking(layout, parts.flat_map(|part| &part.cells).flat_map(|&cell| layout.around(cell)));
         let mut scored = Grid::filled(layout, false);
         for streak in findings.defects.iter().filter(|defect| defect.kind == Kind::Streak) {
             scored.fill(in_line_with(streak.place), true);

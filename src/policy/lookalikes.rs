@@ -31,8 +31,7 @@ pub fn starving_feed<'a>(findings: &'a Findings, limits: &Limits) -> Option<&'a 
     let feeds: Vec<&Defect> = findings.defects.iter().filter(is_feed).collect();
     let largest = *feeds.first()?;
 
-    let mut starved = Grid::filled(layout, false);
-    feeds.iter().flat_map(|feed| &feed.cells).for_each(|&cell| starved[cell] = true);
+    let starved = Grid::marking(layout, feeds.iter().flat_map(|feed| &feed.cells));
     if is_margin(&starved) {
         return None;
     }

@@ -155,13 +155,10 @@ impl Policy {
     pub fn cancel(&mut self, reason: &Reason) {
         let (layout, latest) = (self.latest.judged.layout(), &self.latest);
         let is_named = |part: &&Part| Some(part.id) == reason.part;
-        let mut others = Grid::filled(layout, false);
-        latest
-            .parts
-            .iter()
-            .filter(|part| !is_named(part))
-            .flat_map(|part| &part.cells)
-            .for_each(|&cell| others[cell] = true);
+        let others = Grid::marking(
+            layout,
+            latest.parts.iter().filter(|part| !is_named(part)).flat_map(|part| &part.cells),
+        );
         let own = latest.parts.iter().filter(is_named).flat_map(|part| part.cells.iter().copied());
         let cells: Vec<Cell> = own
             .chain(reason.place.into_iter().flat_map(|place| layout.within(place)))

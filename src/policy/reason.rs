@@ -61,7 +61,7 @@ pub enum Cause {
     PowderShort {
         layers: usize,
     },
-    /// Plate or machinery shows where powder should be.
+    /// Plate, machinery or a tool shows where powder should be.
     Bare,
     Unseen(Blindness),
     MonitorFault {
@@ -147,7 +147,7 @@ impl Reason {
                 (format!("short feed in {layers} layers"), Some("check the powder supply and the dose"))
             }
             Cause::Bare => {
-                ("bare plate or machinery in view".into(), Some("check the coat and the recoater"))
+                ("bare plate, machinery or a tool in view".into(), Some("check the bed and the recoater"))
             }
             Cause::NoBuild => ("no build yet".into(), None),
             Cause::NoNewLayer => ("no new layer".into(), None),

@@ -76,12 +76,21 @@ fn rule_02_a_new_edge_that_scores_the_blade_stops_at_a_lower_floor() {
             if layer < scored_from { edge } else { edge.fill(Kind::Streak, line(y), 1.0) }
         })
     };
-    assert_eq!(run(10.0, 120, MIDDLE.1), Some(121));
+    assert_eq!(run(10.0, 120, MIDDLE.1), Some(123));
     assert_eq!(run(10.0, 300, MIDDLE.1), None, "the blade is whole");
     assert_eq!(run(10.0, 120, MIDDLE.1 + 25.0), None, "the streak lies elsewhere");
     assert_eq!(run(150.0, 90, MIDDLE.1), None, "a rim grows slowly under an old nick");
     assert_eq!(run(10.0, 90, MIDDLE.1), None, "the nick is older than the edge");
     assert_eq!(run(70.0, 130, MIDDLE.1), None, "the edge did not leap");
+
+    let after_a_nick_in = |nicked: u32| {
+        let mut bench = Bench::default();
+        bench.run(30..400, |layer| {
+            let edge = Sketch::clean().raised(2.0 * (layer as f32 - 300.0).min(10.0));
+            if layer == nicked || layer >= 320 { edge.fill(Kind::Streak, line(MIDDLE.1), 1.0) } else { edge }
+        })
+    };
+    assert_eq!([50, 250].map(after_a_nick_in), [Some(323), None]);
 }
 
 #[test]
