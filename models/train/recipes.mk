@@ -5,7 +5,7 @@ SEED ?= 1
 # Divides every count of tiles and steps, to try the recipes out.
 QUICKER ?= 1
 # Of the first simulated build that `eval` and `campaign` watch. Nothing is tuned on these: give another while working.
-BUILDS_SEED ?= 960000
+BUILDS_SEED ?= 970000
 
 # Without these, glibc hands each large tensor back to the kernel, which doubles the time.
 PYTHON := MALLOC_MMAP_MAX_=0 MALLOC_TRIM_THRESHOLD_=4000000000 PYTHONPATH=models/train $(TRAINER)/bin/python
