@@ -22,10 +22,10 @@ const FIXTURE_MM2: f32 = 1000.0;
 /// The largest short feed, if this layer's short feeds lie over a part or over much of the bed.
 pub fn starving_feed<'a>(findings: &'a Findings, limits: &Limits) -> Option<&'a Defect> {
     let layout = findings.judged.layout();
+    let inner = layout.extent().grown(-STROKE_END_MM);
     // What is excluded or unseen may hide the rest of it.
     let runs_out = |&cell: &_| {
-        !layout.extent().grown(-STROKE_END_MM).contains(layout.centre(cell))
-            || layout.around(cell).any(|cell| !findings.judged[cell])
+        !inner.contains(layout.centre(cell)) || layout.around(cell).any(|cell| !findings.judged[cell])
     };
     let is_feed = |defect: &&Defect| defect.kind == Kind::ShortFeed && defect.cells.iter().any(runs_out);
     let feeds: Vec<&Defect> = findings.defects.iter().filter(is_feed).collect();
@@ -39,7 +39,9 @@ pub fn starving_feed<'a>(findings: &'a Findings, limits: &Limits) -> Option<&'a 
         let cells = part.cells.iter().filter(|&&cell| starved[cell]).count();
         if cells as f32 >= FRINGE_SHARE * part.cells.len() as f32 { cells } else { 0 }
     };
-    let over_parts: usize = findings.parts.iter().map(starved_cells).sum();
+    // The wall that a slump has bared passes for a part along the bed's rim.
+    let parts = findings.parts.iter().filter(|part| inner.overlaps(&part.place));
+    let over_parts: usize = parts.map(starved_cells).sum();
     let share = feeds.iter().map(|feed| feed.cells.len()).sum::<usize>() as f32 / layout.cells().len() as f32;
     (over_parts as f32 * layout.cell_mm2() >= limits.short_feed_part_mm2
         || share >= limits.short_feed_bed_share)

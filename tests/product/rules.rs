@@ -225,6 +225,17 @@ fn rule_05_a_short_feed_counts_over_a_part_or_a_third_of_the_bed() {
 }
 
 #[test]
+fn rule_05_a_sliver_of_metal_along_the_beds_rim_is_no_part_to_starve() {
+    let stop_with = |right: f32| {
+        let metal = [BedBox { left: 0.0, top: 30.0, right, bottom: 62.0 }];
+        let mut bench = Bench::default();
+        assert_eq!(bench.run(40..50, |_| Sketch::clean().melted(&metal)), None);
+        bench.run(50..60, |_| Sketch::clean().strip(Kind::ShortFeed, 20.0).melted(&metal))
+    };
+    assert_eq!([8.0, 16.0].map(stop_with), [None, Some(52)]);
+}
+
+#[test]
 fn rule_05_a_dark_patch_that_ends_short_of_the_beds_edge_is_no_lack_of_powder() {
     let stop_from = |left: f32| {
         let patch = BedBox { left, top: 18.0, right: 82.0, bottom: 82.0 };
